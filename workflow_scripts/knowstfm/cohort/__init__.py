@@ -1,0 +1,1 @@
+"""Reading a user's own expression matrix and sample sheet."""

@@ -1,0 +1,1 @@
+"""The grid of runs that a configuration describes, and running its cells."""

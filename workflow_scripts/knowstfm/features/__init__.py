@@ -1,0 +1,1 @@
+"""From a raw table to the columns that a backbone sees."""

@@ -1,0 +1,1 @@
+"""Knowledge graphs, and the graphs over a table's columns that they give."""

@@ -1,0 +1,1 @@
+"""Synthetic tasks to pretrain on."""

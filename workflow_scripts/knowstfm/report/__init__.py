@@ -1,0 +1,1 @@
+"""Tables and figures, made from score files."""
