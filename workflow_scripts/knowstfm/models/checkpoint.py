@@ -1,0 +1,65 @@
+"""A backbone as one safetensors file: its weights, and a JSON header with its architecture and settings."""
+
+import json
+from dataclasses import asdict
+from os import PathLike
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from knowstfm.files import atomic_path
+from knowstfm.models.backbone import Backbone
+from knowstfm.models.catalog import build_architecture
+
+FORMAT_VERSION = 1
+HEADER_KEY = "knowstfm.backbone"
+
+
+def pack_backbone(model: Backbone) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """Tensors and a JSON-able header. A tuned model packs alike: LoRA is merged, and slots are in its state."""
+    tensors = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in model.state_dict().items()}
+    header = {
+        "format_version": FORMAT_VERSION,
+        "architecture": type(model).__name__,
+        "settings": asdict(model.settings),
+    }
+    return tensors, header
+
+
+def unpack_backbone(tensors: dict[str, Tensor], header: dict[str, Any]) -> Backbone:
+    """The packed model, on the CPU."""
+    if header["format_version"] > FORMAT_VERSION:
+        raise ValueError(
+            f"This model has format version {header['format_version']}, but this knowstfm reads up to "
+            f"{FORMAT_VERSION}. Upgrade knowstfm."
+        )
+    with torch.random.fork_rng(devices=[]):  # loading must not move the caller's random numbers
+        model = build_architecture(header["architecture"], header["settings"])
+    model.load_state_dict(tensors)
+    return model.eval()
+
+
+def save_backbone(model: Backbone, path: str | PathLike[str], metadata: dict[str, Any] | None = None) -> None:
+    """`metadata` is any JSON that says where the weights came from; `read_header` returns it under that key."""
+    tensors, header = pack_backbone(model)
+    with atomic_path(path) as scratch:
+        save_file(tensors, scratch, {HEADER_KEY: json.dumps(header | {"metadata": metadata or {}})})
+
+
+def read_header(path: str | PathLike[str]) -> dict[str, Any]:
+    try:
+        with safe_open(path, "pt") as file:
+            return json.loads((file.metadata() or {})[HEADER_KEY])
+    except (SafetensorError, KeyError) as error:
+        raise ValueError(
+            f"{path} is not a knowstfm checkpoint, or is cut short. Give a file that pretraining wrote; "
+            "a fitted estimator is read by KnowsTFMClassifier.load."
+        ) from error
+
+
+def load_backbone(path: str | PathLike[str]) -> Backbone:
+    header = read_header(path)
+    return unpack_backbone(load_file(path), header)
