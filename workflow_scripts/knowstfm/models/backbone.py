@@ -48,7 +48,7 @@ class Backbone(nn.Module):
     def predict(self, task: Task) -> Tensor:
         """Logits for any number of query rows, in bounded memory.
 
-        Always float32: bfloat16 rounding depends on the shape of a batch, so a row's result would vary with its company.
+        Always float32: bfloat16 rounding depends on the shape of a batch, which would tie a row to its company.
         """
         _, support, columns = task.support.shape
         self.check(support, columns, task.classes)

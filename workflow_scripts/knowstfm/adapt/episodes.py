@@ -1,0 +1,47 @@
+"""Splitting one labelled table into the episodes that tuning learns from and is judged on."""
+
+import numpy as np
+from torch import Tensor
+
+from knowstfm.models.task import Episode, Task
+
+VALIDATION_SHARE = 0.2
+QUERY_SHARE = 0.3
+
+
+class Episodes:
+    """Holds out a stratified validation set once, then splits the other rows anew for every step.
+
+    A class keeps at least two rows out of validation, and one in every support set. Counts per class are fixed,
+    so all steps have one shape.
+    """
+
+    def __init__(
+        self, rows: Tensor, labels: Tensor, classes: int, seed: int, graph: Tensor | None, categorical: Tensor | None
+    ) -> None:
+        self.rows, self.labels, self.classes = rows, labels, classes
+        self.graph = None if graph is None else graph[None]
+        self.categorical = None if categorical is None else categorical[None]
+        self.rng = np.random.default_rng(seed)
+        self.row_classes = labels.cpu().numpy()
+        self.training, self.held_out = self.split(np.arange(len(labels)), VALIDATION_SHARE, keep=2)
+
+    def validation(self) -> Episode:
+        return self.episode(self.training, self.held_out)
+
+    def draw(self) -> Episode:
+        return self.episode(*self.split(self.training, QUERY_SHARE, keep=1))
+
+    def split(self, indices: np.ndarray, share: float, keep: int) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that stay and the `share` of each class that goes: at least one row, if `keep` rows can stay."""
+        indices = self.rng.permutation(indices)
+        goes = np.zeros(len(indices), dtype=bool)
+        for label in range(self.classes):
+            members = np.flatnonzero(self.row_classes[indices] == label)
+            goes[members[keep:][: max(1, round(share * len(members)))]] = True
+        return indices[~goes], indices[goes]
+
+    def episode(self, support: np.ndarray, query: np.ndarray) -> Episode:
+        rows, labels = self.rows[None], self.labels[None]
+        task = Task(rows[:, support], labels[:, support], rows[:, query], self.classes, self.graph, self.categorical)
+        return Episode(task, labels[:, query])

@@ -1,0 +1,53 @@
+"""How a backbone is tuned. The defaults are the paper's (section 4, appendix E.1)."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+from knowstfm.models.device import PRECISIONS
+
+LEARNING_RATES = {"full": 1e-4, "lora": 1e-3, "knowstfm": 1e-3}
+SLOTS = ("hard", "soft", "off")
+WEIGHT_DECAY = 1e-5
+STEPS_PER_EVALUATION = 10
+
+
+@dataclass(frozen=True)
+class TuningSettings:
+    adaptation: str = "knowstfm"
+    max_steps: int = 500
+    patience: int | None = 25  # evaluations without a better validation loss; None never stops early
+    rank: int = 16
+    alpha: float = 32
+    schedule: tuple[str, ...] = ("hard", "soft", "soft")  # the last slot repeats on deeper backbones
+    learning_rate: float | None = None  # None: the paper's for this adaptation
+    compile: bool | str = "auto"
+    precision: str = "auto"
+
+    def __post_init__(self) -> None:
+        is_schedule = isinstance(self.schedule, tuple | list) and self.schedule
+        for name, valid, wanted in [
+            ("adaptation", self.adaptation in tuple(LEARNING_RATES), f"one of {tuple(LEARNING_RATES)}"),
+            ("max_steps", is_count(self.max_steps, 0), "a whole number, 0 or more"),
+            ("patience", self.patience is None or is_count(self.patience, 1), "None or a whole number, 1 or more"),
+            ("rank", is_count(self.rank, 1), "a whole number, 1 or more"),
+            ("alpha", is_positive(self.alpha), "a positive number"),
+            ("schedule", is_schedule and all(slot in SLOTS for slot in self.schedule), f"a list of slots from {SLOTS}"),
+            ("learning_rate", self.learning_rate is None or is_positive(self.learning_rate), "None or positive"),
+            ("compile", self.compile in ("auto", True, False), "'auto', True or False"),
+            ("precision", self.precision in PRECISIONS, f"one of {PRECISIONS}"),
+        ]:
+            if not valid:
+                raise ValueError(f"{name} must be {wanted}, not {getattr(self, name)!r}.")
+        object.__setattr__(self, "schedule", tuple(self.schedule))
+
+    def slot(self, block: int) -> str:
+        return self.schedule[min(block, len(self.schedule) - 1)] if self.adaptation == "knowstfm" else "off"
+
+
+def is_count(value: object, least: int) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
+
+
+def is_positive(value: object) -> bool:
+    return isinstance(value, Real) and 0 < float(value) < math.inf

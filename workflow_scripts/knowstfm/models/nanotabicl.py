@@ -1,0 +1,143 @@
+"""NanoTabICL: embed each column down the rows, pool each row across the columns, then classify in context."""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from knowstfm.models.backbone import Backbone
+from knowstfm.models.layers import MLP, Attention, attend
+from knowstfm.models.scaling import standardise
+from knowstfm.models.slots import GraphSlot
+from knowstfm.models.task import Task
+
+GROUP_OFFSETS = (0, 1, 3)  # token j holds these columns after j, wrapping around; j is its anchor
+ROTARY_BASE = 100_000
+SCALER_HIDDEN = 64
+
+
+@dataclass(frozen=True)
+class NanoTabICLSettings:
+    width: int = 48
+    heads: int = 4
+    column_blocks: int = 2
+    row_blocks: int = 2
+    context_blocks: int = 2
+    inducing_points: int = 128
+    cls_tokens: int = 4
+    outputs: int = 10
+
+
+class QueryScaler(nn.Module):
+    """Rescales queries by the number of keys, so that attention does not flatten as the support grows."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.by_length = MLP(1, SCALER_HIDDEN, width)
+        self.by_query = MLP(width // heads, SCALER_HIDDEN)
+        nn.init.zeros_(self.by_query.down.weight)
+        nn.init.zeros_(self.by_query.down.bias)
+
+    def forward(self, query: Tensor, keys: int) -> Tensor:
+        scale = self.by_length(query.new_full((1,), keys, dtype=torch.float32).log()).view(query.shape[-3], 1, -1)
+        return query * scale * (1 + torch.tanh(self.by_query(query)))
+
+
+def rotate(heads: Tensor) -> Tensor:
+    """Rotary positions on (..., T, D), pairing each half of D with the other."""
+    tokens, half = heads.shape[-2], heads.shape[-1] // 2
+    frequencies = ROTARY_BASE ** (-torch.arange(half, device=heads.device) / half)
+    angles = torch.arange(tokens, device=heads.device)[:, None] * frequencies
+    cos, sin = angles.cos().to(heads.dtype), angles.sin().to(heads.dtype)
+    return heads * torch.cat([cos, cos], -1) + heads.roll(half, -1) * torch.cat([-sin, sin], -1)
+
+
+class Block(nn.Module):
+    def __init__(self, width: int, heads: int, scaled: bool = False, rotary: bool = False) -> None:
+        super().__init__()
+        self.attention = Attention(width, heads)
+        self.mlp = MLP(width, 2 * width)
+        self.attention_norm, self.mlp_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.scaler = QueryScaler(width, heads) if scaled else None
+        self.rotary = rotary
+
+    def forward(self, tokens: Tensor, context: Tensor, bias: Tensor | None = None) -> Tensor:
+        read = self.attention_norm(tokens)
+        context = read if context is tokens else self.attention_norm(context)
+        parts = zip(
+            (read, context, context), self.attention.qkv.weight.chunk(3), self.attention.qkv.bias.chunk(3), strict=True
+        )
+        query, key, value = (
+            F.linear(*part).unflatten(-1, (self.attention.heads, -1)).transpose(-2, -3) for part in parts
+        )
+        if self.scaler is not None:
+            query = self.scaler(query, key.shape[-2])
+        if self.rotary:
+            query, key = rotate(query), rotate(key)
+        tokens = tokens + self.attention.output(attend(query, key, value, bias).transpose(-2, -3).flatten(-2))
+        return tokens + self.mlp(self.mlp_norm(tokens))
+
+
+class ColumnBlock(nn.Module):
+    """Learned inducing points read a column's support cells, then all of its cells read the inducing points."""
+
+    def __init__(self, settings: NanoTabICLSettings) -> None:
+        super().__init__()
+        self.points = nn.Parameter(0.02 * torch.randn(settings.inducing_points, settings.width))
+        self.gather = Block(settings.width, settings.heads, scaled=True)
+        self.spread = Block(settings.width, settings.heads)
+
+    def forward(self, cells: Tensor, support: int) -> Tensor:
+        return self.spread(cells, self.gather(self.points, cells[:, :, :support]))
+
+
+class NanoTabICL(Backbone):
+    def __init__(self, settings: NanoTabICLSettings) -> None:
+        super().__init__(settings)
+        width, heads, row_width = settings.width, settings.heads, settings.width * settings.cls_tokens
+        self.max_classes = settings.outputs
+        self.value = nn.Linear(len(GROUP_OFFSETS), width)
+        self.cell_label, self.row_label = (
+            nn.Embedding(settings.outputs, width),
+            nn.Embedding(settings.outputs, row_width),
+        )
+        self.cls = nn.Parameter(0.02 * torch.randn(settings.cls_tokens, width))
+        self.column_blocks = nn.ModuleList(ColumnBlock(settings) for _ in range(settings.column_blocks))
+        self.row_blocks = nn.ModuleList(Block(width, heads, rotary=True) for _ in range(settings.row_blocks))
+        # Only the CLS tokens leave the last row block, and their attention stays open, so it gets no slot.
+        self.slots = nn.ModuleList(GraphSlot(heads) for _ in range(settings.row_blocks - 1))
+        self.context_blocks = nn.ModuleList(
+            Block(row_width, heads, scaled=True) for _ in range(settings.context_blocks)
+        )
+        self.row_norm, self.norm = nn.LayerNorm(width), nn.LayerNorm(row_width)
+        self.head = MLP(row_width, 2 * row_width, settings.outputs)
+
+    def forward(self, task: Task) -> Tensor:
+        support = task.support.shape[1]
+        rows = self.pool_rows(self.embed_cells(task), task.graph)
+        rows = rows + F.pad(self.row_label(task.labels), (0, 0, 0, task.query.shape[1]))
+        for block in self.context_blocks:
+            rows = block(rows[:, support:] if block is self.context_blocks[-1] else rows, rows[:, :support])
+        return self.head(self.norm(rows))[..., : task.classes].float()
+
+    def embed_cells(self, task: Task) -> Tensor:
+        """(B, R, C, E)."""
+        values = standardise(task).mT
+        cells = self.value(torch.stack([values.roll(-offset, 1) for offset in GROUP_OFFSETS], dim=-1))  # (B, C, R, E)
+        cells = cells + F.pad(self.cell_label(task.labels), (0, 0, 0, task.query.shape[1]))[:, None].to(cells.dtype)
+        for block in self.column_blocks:
+            cells = block(cells, task.support.shape[1])
+        return cells.transpose(1, 2)
+
+    def pool_rows(self, cells: Tensor, graph: Tensor | None) -> Tensor:
+        """(B, R, CLS tokens x E). A token has the links of its anchor column."""
+        cls = len(self.cls)
+        tokens = torch.cat([self.cls.to(cells.dtype).expand(*cells.shape[:2], -1, -1), cells], dim=2)
+        for block, slot in zip(self.row_blocks, self.slots, strict=False):
+            bias = slot(graph)
+            tokens = block(tokens, tokens, None if bias is None else F.pad(bias, (cls, 0, cls, 0))[:, None])
+        return self.row_norm(self.row_blocks[-1](tokens[:, :, :cls], tokens)).flatten(2)
+
+    def adapted_blocks(self) -> list[nn.Module]:
+        return list(self.row_blocks)
