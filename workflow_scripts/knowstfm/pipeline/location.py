@@ -1,0 +1,8 @@
+"""Where the workflow's own files are."""
+
+from pathlib import Path
+
+LIBRARY = Path(__file__).resolve().parents[1]
+
+# A wheel carries the Snakefile, rules and resources inside the package; a checkout has them at its top.
+WORKFLOW = LIBRARY / "workflow" if (LIBRARY / "workflow").is_dir() else LIBRARY.parents[1]

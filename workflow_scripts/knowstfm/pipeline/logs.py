@@ -1,0 +1,27 @@
+"""A job's log file."""
+
+import logging
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from os import PathLike
+from pathlib import Path
+
+
+@contextmanager
+def logged(path: str | PathLike[str]) -> Iterator[None]:
+    """Send a job's prints, log records and warnings to its log. Progress bars stay on the terminal.
+
+    A failure's cause is shown on the terminal in one line, and its traceback goes to the log.
+    """
+    with Path(path).open("w", buffering=1, encoding="utf-8") as log, redirect_stdout(log):
+        logging.basicConfig(stream=log, level=logging.INFO, format="%(asctime)s %(message)s", force=True)
+        logging.captureWarnings(True)
+        try:
+            yield
+        except Exception as error:
+            print("".join(traceback.format_exception_only(error)), end="", file=sys.stderr)
+            with suppress(OSError):  # the cause may be a full disk
+                traceback.print_exc(file=log)
+            sys.exit(1)

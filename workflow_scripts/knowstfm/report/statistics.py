@@ -1,0 +1,79 @@
+"""Paired comparisons. The unit is the data set: average its folds first, because they share rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy import stats
+
+LEVEL = 0.05
+_DIGITS = 12  # means of equal scores taken in another order differ in their last bits, and must still tie
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """First minus second, over paired units."""
+
+    count: int
+    mean: float
+    low: float  # of Student's 95% interval; NaN for a single pair
+    high: float
+    wins: int
+    losses: int
+    p: float  # Wilcoxon's signed-rank test, two-sided
+
+    @property
+    def ties(self) -> int:
+        return self.count - self.wins - self.losses
+
+
+def compare(first: ArrayLike, second: ArrayLike) -> Comparison:
+    """Compare scores that are paired by position. A pair with a missing score is left out."""
+    differences = _differences(first, second)
+    count, mean = len(differences), float(differences.mean())
+    margin = float(stats.t.ppf(1 - LEVEL / 2, count - 1) * stats.sem(differences)) if count > 1 else np.nan
+    unequal = differences[differences != 0]
+    p = float(stats.wilcoxon(unequal).pvalue) if len(unequal) > 1 else 1.0
+    return Comparison(count, mean, mean - margin, mean + margin, int(sum(unequal > 0)), int(sum(unequal < 0)), p)
+
+
+def bootstrap_interval(first: ArrayLike, second: ArrayLike, seed: int = 0) -> tuple[float, float]:
+    """The paired bootstrap's 95% percentile interval for the mean of first minus second."""
+    differences = _differences(first, second)
+    means = np.random.default_rng(seed).choice(differences, (10_000, len(differences))).mean(axis=1)
+    low, high = np.quantile(means, [LEVEL / 2, 1 - LEVEL / 2])
+    return float(low), float(high)
+
+
+def holm(p_values: ArrayLike) -> NDArray[np.float64]:
+    """Holm's correction for a family of tests, in the order given."""
+    p = np.asarray(p_values, dtype=float)
+    order = np.argsort(p)
+    adjusted = np.empty_like(p)
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return adjusted.clip(max=1.0)
+
+
+def stars(p: float) -> str:
+    return "***" if p < 0.001 else "**" if p < 0.01 else "*" if p < LEVEL else "ns"
+
+
+def mean_ranks(scores: pd.DataFrame) -> pd.Series:
+    """Each column's mean rank over the rows (data sets), 1 for the highest score.
+
+    These are autorank's ranks. It takes no fewer than five data sets and three methods, so pandas ranks smaller tables.
+    """
+    scores = scores.round(_DIGITS)
+    if len(scores) < 5 or scores.shape[1] < 3:
+        return scores.rank(axis=1, ascending=False).mean()
+    from autorank import autorank
+
+    return autorank(scores, alpha=LEVEL, force_mode="nonparametric").rankdf["meanrank"][scores.columns]
+
+
+def _differences(first: ArrayLike, second: ArrayLike) -> NDArray[np.float64]:
+    differences = np.round(np.asarray(first, dtype=float) - np.asarray(second, dtype=float), _DIGITS)
+    if np.isnan(differences).all():
+        raise ValueError("There is no pair of scores to compare.")
+    return differences[~np.isnan(differences)]
