@@ -1,0 +1,61 @@
+"""One pretraining as the workflow runs it: from config entries to a checkpoint and its loss curve."""
+
+import hashlib
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+
+from knowstfm.files import atomic_path
+from knowstfm.models.catalog import build_backbone
+from knowstfm.pretrain.loop import pretrain
+from knowstfm.pretrain.recipes import build_recipe
+from knowstfm.priors.catalog import build_prior
+
+
+def pretrain_backbone(
+    backbone: str,
+    settings: Mapping[str, Any],
+    prior: Mapping[str, Any],
+    recipe: Mapping[str, Any],
+    checkpoint: str | PathLike[str],
+    losses: str | PathLike[str],
+    curve: str | PathLike[str] | None = None,
+    dump: str | PathLike[str] | None = None,
+    code: str = "",
+) -> None:
+    """`recipe` holds a recipe's `name` and any overrides. With `dump`, tables come from there and not on the fly.
+
+    `code` is a digest of the source: a run killed before the code changed is not resumed after it.
+    """
+    plan = build_recipe(**recipe)
+    torch.manual_seed(plan.seed)
+    model = build_backbone(backbone, **settings)
+    source = {"generator": "file", "path": dump} if dump else prior
+    metadata = {"backbone": backbone, "prior": dict(prior), "code": code}
+    if "path" in source:
+        with Path(source["path"]).open("rb") as file:
+            metadata["dump_sha256"] = hashlib.file_digest(file, "sha256").hexdigest()
+    history = pd.Series(pretrain(model, build_prior(source), plan, checkpoint, metadata), name="loss", dtype=float)
+    history.index = pd.RangeIndex(1, plan.steps + 1, name="step")
+    with atomic_path(losses) as scratch:
+        history.to_csv(scratch, float_format="%.5f")
+    if curve is not None:
+        plot_losses(history, Path(checkpoint).stem, curve)
+
+
+def plot_losses(history: pd.Series, title: str, path: str | PathLike[str]) -> None:
+    from matplotlib.figure import Figure
+
+    window = max(len(history) // 20, 1)
+    figure = Figure(figsize=(6, 3.5), layout="constrained")
+    axes = figure.subplots()
+    axes.plot(history, color="0.85", linewidth=0.5, label="each step")
+    axes.plot(history.rolling(window, min_periods=1, center=True).mean(), label=f"mean of {window}")
+    axes.set(xlabel="step", ylabel="cross-entropy on the prior's queries", title=title)
+    axes.legend(frameon=False)
+    with atomic_path(path) as scratch:
+        figure.savefig(scratch, dpi=150)

@@ -1,0 +1,119 @@
+"""The pretraining loop."""
+
+import hashlib
+import json
+import math
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from tqdm import trange
+
+from knowstfm.models.backbone import Backbone
+from knowstfm.models.checkpoint import save_backbone
+from knowstfm.models.device import autocast, choose_device
+from knowstfm.models.task import Episode
+from knowstfm.pretrain.optimisers import build_optimisers
+from knowstfm.pretrain.recipes import Recipe
+from knowstfm.pretrain.state import RunState
+from knowstfm.priors.draw import Draw, Prior
+
+MAX_SKIPPED_IN_A_ROW = 50
+
+
+def pretrain(
+    model: Backbone,
+    prior: Prior,
+    recipe: Recipe,
+    checkpoint: str | PathLike[str],
+    metadata: Mapping[str, Any] | None = None,
+    device: str = "auto",
+    save_seconds: float = 60,
+    after_step: Callable[[int], None] | None = None,
+) -> list[float]:
+    """Train `model` in place, save it to `checkpoint` and return each step's loss (NaN: not finite, so skipped).
+
+    Called again after a kill, it goes on from its last save and ends on the same weights. Saves are named after the
+    model's settings, the recipe and `metadata`, so put in `metadata` whatever else tells runs apart, such as the prior.
+    `after_step` is told how many steps are done.
+    """
+    description = {**(metadata or {}), "recipe": asdict(recipe)}
+    identity = hashlib.sha256(json.dumps([repr(model.settings), description], sort_keys=True).encode()).hexdigest()
+    unfinished = Path(f"{checkpoint}.{identity[:12]}.resume")
+    place = choose_device(device)
+    state = RunState(model, build_optimisers(model.to(place).train(), recipe), average={}, losses=[])
+    if unfinished.exists():
+        state.restore(unfinished)
+
+    done, saved_at = len(state.losses), time.monotonic()
+    first_averaged = recipe.steps - round(recipe.averaged * recipe.steps)
+    with trange(done, recipe.steps, initial=done, total=recipe.steps, desc="pretraining", mininterval=1) as steps:
+        for step in steps:
+            state.losses.append(_train_step(model, state.optimisers, prior, recipe, step, place))
+            recent = np.array(state.losses[-MAX_SKIPPED_IN_A_ROW:])
+            if np.isfinite(recent).any():
+                steps.set_postfix(loss=f"{np.nanmean(recent):.4f}", refresh=False)
+            elif len(recent) == min(MAX_SKIPPED_IN_A_ROW, recipe.steps):
+                raise FloatingPointError(
+                    f"The loss or its gradient was not finite in {len(recent)} steps running, up to step {step + 1}. "
+                    "Lower the learning rate, or check the prior's tables."
+                )
+            if step >= first_averaged:
+                _update_average(state, step - first_averaged + 1)
+            if time.monotonic() - saved_at >= save_seconds:
+                state.save(unfinished)
+                saved_at = time.monotonic()
+            if after_step is not None:
+                after_step(step + 1)
+
+    model.load_state_dict(model.state_dict() | state.average)
+    save_backbone(model.eval(), checkpoint, description | {"skipped_steps": int(np.isnan(state.losses).sum())})
+    unfinished.unlink(missing_ok=True)
+    return state.losses
+
+
+def episode_loss(model: Backbone, episode: Episode) -> Tensor:
+    return F.cross_entropy(model(episode.task).flatten(0, 1).float(), episode.answers.flatten())
+
+
+def _train_step(
+    model: Backbone,
+    optimisers: list[torch.optim.Optimizer],
+    prior: Prior,
+    recipe: Recipe,
+    step: int,
+    place: torch.device,
+) -> float:
+    model.zero_grad()
+    total = 0.0
+    for index in range(step * recipe.accumulate, (step + 1) * recipe.accumulate):
+        episode = prior(Draw(recipe.seed, index, recipe.steps * recipe.accumulate, recipe.batch)).to(place)
+        if model.max_classes is not None and episode.task.classes > model.max_classes:
+            raise ValueError(
+                f"The prior drew {episode.task.classes} classes, but the backbone has {model.max_classes} outputs. "
+                "Lower the prior's max_classes."
+            )
+        with autocast(model, place, recipe.precision):
+            loss = episode_loss(model, episode) / recipe.accumulate
+        loss.backward()
+        total += loss.item()
+    if not math.isfinite(total + torch.nn.utils.clip_grad_norm_(model.parameters(), recipe.clip, foreach=True).item()):
+        return math.nan
+    for optimiser in optimisers:
+        for group in optimiser.param_groups:
+            group["lr"] = group["peak_lr"] * recipe.rate_factor(step)
+        optimiser.step()
+    return total
+
+
+@torch.no_grad()
+def _update_average(state: RunState, count: int) -> None:
+    for name, parameter in state.model.named_parameters():
+        state.average[name] = state.average.get(name, parameter).lerp(parameter, 1 / count)
