@@ -1,6 +1,7 @@
 """One pretraining as the workflow runs it: from config entries to a checkpoint and its loss curve."""
 
 import hashlib
+import json
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -25,22 +26,27 @@ def pretrain_backbone(
     losses: str | PathLike[str],
     curve: str | PathLike[str] | None = None,
     dump: str | PathLike[str] | None = None,
+    tuned: str | PathLike[str] | None = None,
     code: str = "",
+    device: str = "auto",
 ) -> None:
     """`recipe` holds a recipe's `name` and any overrides. With `dump`, tables come from there and not on the fly.
 
+    `tuned` is a JSON file with the graph families' settings that a search chose.
     `code` is a digest of the source: a run killed before the code changed is not resumed after it.
     """
     plan = build_recipe(**recipe)
     torch.manual_seed(plan.seed)
     model = build_backbone(backbone, **settings)
+    if tuned:
+        prior = {**prior, "families": json.loads(Path(tuned).read_bytes())}
     source = {"generator": "file", "path": dump} if dump else prior
     metadata = {"backbone": backbone, "prior": dict(prior), "code": code}
     if "path" in source:
         with Path(source["path"]).open("rb") as file:
             metadata["dump_sha256"] = hashlib.file_digest(file, "sha256").hexdigest()
-    history = pd.Series(pretrain(model, build_prior(source), plan, checkpoint, metadata), name="loss", dtype=float)
-    history.index = pd.RangeIndex(1, plan.steps + 1, name="step")
+    steps = pd.RangeIndex(1, plan.steps + 1, name="step")
+    history = pd.Series(pretrain(model, build_prior(source), plan, checkpoint, metadata, device), steps, float, "loss")
     with atomic_path(losses) as scratch:
         history.to_csv(scratch, float_format="%.5f")
     if curve is not None:
