@@ -1,0 +1,70 @@
+"""Downloads that end in the whole, right file or in no file."""
+
+import hashlib
+import time
+from glob import escape
+from os import PathLike
+from pathlib import Path
+
+import requests
+from tqdm import tqdm
+
+from knowstfm.data.cache import cache_dir
+from knowstfm.data.retries import Retries, ServiceError, TransientError, raise_status, user_agent
+from knowstfm.files import atomic_path
+
+
+def download(url: str, path: str | PathLike[str], checksum: str | None = None, retries: Retries | None = None) -> Path:
+    """Fetch `url` to `path`. `checksum` reads "md5:HEX" or "sha256:HEX". A failure leaves `path` as it was."""
+    target, retries = Path(path), retries or Retries()
+    algorithm, _, expected = (checksum or "sha256:").lower().partition(":")
+    if algorithm not in ("md5", "sha256"):
+        raise ValueError(f"checksum={checksum!r} names no algorithm. Write 'md5:HEX' or 'sha256:HEX'.")
+    for leftover in target.parent.glob(f".partial-????????-{escape(target.name)}"):
+        if (
+            time.time() - leftover.stat().st_mtime > retries.timeout
+        ):  # left by a kill: a live transfer is never so quiet
+            leftover.unlink(missing_ok=True)
+
+    def attempt() -> None:
+        with atomic_path(target) as scratch:
+            found = _transfer(url, scratch, algorithm, retries.timeout, target.name)
+            if expected and found != expected:
+                raise ServiceError(f"its {algorithm} sum is {found}, not {expected}")
+
+    try:
+        retries.call(attempt)
+    except ServiceError as error:
+        raise ServiceError(
+            f"Could not download {url}: {error}. Fetch it another way and save it as {target}."
+        ) from None
+    return target
+
+
+def cached_download(url: str, name: str, checksum: str | None = None, retries: Retries | None = None) -> Path:
+    """The file `name` in the user's cache, downloaded on first use."""
+    path = cache_dir() / name
+    return path if path.exists() else download(url, path, checksum, retries)
+
+
+def _transfer(url: str, path: Path, algorithm: str, timeout: int, title: str) -> str:
+    digest = hashlib.new(algorithm, usedforsecurity=False)
+    headers = {"User-Agent": user_agent(), "Accept-Encoding": "identity"}
+    try:
+        with requests.get(url, headers=headers, stream=True, timeout=timeout) as reply, path.open("wb") as file:
+            if reply.status_code != 200:
+                raise_status("the server", reply.status_code, reply.headers)
+            size = int(reply.headers.get("Content-Length", 0)) or None
+            with tqdm(total=size, desc=title, unit="B", unit_scale=True, delay=2) as progress:
+                for chunk in reply.iter_content(1 << 20):
+                    if not file.tell() and chunk.lstrip()[:9].lower().startswith((b"<!doctype", b"<html", b"<?xml")):
+                        raise TransientError("the server sent an HTML page in place of the data")
+                    digest.update(chunk)
+                    progress.update(file.write(chunk))
+            if not file.tell():
+                raise TransientError("the server sent an empty file")
+    except requests.exceptions.ChunkedEncodingError as error:
+        raise TransientError("the transfer was cut off") from error
+    except (requests.ConnectionError, requests.Timeout) as error:
+        raise TransientError(f"the server cannot be reached ({type(error).__name__})") from error
+    return digest.hexdigest()

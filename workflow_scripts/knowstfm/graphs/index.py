@@ -1,0 +1,191 @@
+"""A knowledge graph kept sparse, and its projection onto a table's columns (section 3.2 of the paper).
+
+Genes that share a disease or a pathway are stored as members of a group and never as pairs: one large pathway would
+be millions of pairs. Shapes: N nodes, G groups, C columns.
+"""
+
+import json
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple, Self
+from zipfile import BadZipFile
+
+import numpy as np
+from scipy import sparse
+
+from knowstfm.data.genes import GeneNames, date_genes, name_key
+from knowstfm.files import atomic_path
+
+FORMAT_VERSION = 1
+
+
+class Relations(NamedTuple):
+    direct: sparse.csr_array  # (C, C), 0/1, symmetric, empty diagonal
+    groups: dict[str, sparse.csr_array]  # per relation (C, G), 0/1; only groups that hold two columns or more
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GraphIndex:
+    """Direct links and group memberships, with the names that lead to each node."""
+
+    names: Mapping[str, int]  # matched exactly, against str(column)
+    direct: sparse.csr_array  # (N, N) bool
+    groups: Mapping[str, sparse.csr_array] = field(default_factory=dict)  # (N, G) bool
+    aliases: Mapping[str, int] = field(default_factory=dict)  # matched against name_key(column)
+
+    @classmethod
+    def from_links(
+        cls,
+        nodes: Iterable[Hashable],
+        links: Iterable[tuple[Hashable, Hashable]],
+        memberships: Mapping[str, Iterable[tuple[Hashable, Hashable]]] | None = None,
+    ) -> Self:
+        """From (node, node) links and, per relation, (node, group) pairs. Direction and self-loops are dropped."""
+        names = {name: node for node, name in enumerate(dict.fromkeys(map(str, nodes)))}
+
+        def number(pairs: Iterable[tuple[Hashable, Hashable]], right: dict[str, int]) -> np.ndarray:
+            numbered = ((names.setdefault(str(a), len(names)), right.setdefault(str(b), len(right))) for a, b in pairs)
+            return np.fromiter(numbered, dtype=(np.int32, 2)).T
+
+        ends = number(links, names)
+        members = {relation: number(pairs, {}) for relation, pairs in (memberships or {}).items()}
+        groups = {name: _matrix(*pairs, (len(names), pairs[1].max(initial=-1) + 1)) for name, pairs in members.items()}
+        return cls(names, _undirected(_matrix(*ends, (len(names), len(names)))), groups)
+
+    def __len__(self) -> int:
+        return self.direct.shape[0]
+
+    def __repr__(self) -> str:
+        groups = "".join(f", {members.shape[1]:,} {relation} groups" for relation, members in self.groups.items())
+        return f"GraphIndex({len(self):,} nodes, {self.direct.nnz // 2:,} direct links{groups})"
+
+    def __deepcopy__(self, memo: dict) -> Self:
+        return self  # immutable, and scikit-learn's clone would copy it for every fold
+
+    def locate(self, columns: Iterable[Hashable]) -> np.ndarray:
+        """Each column's node, or -1. Only text reaches an alias: an array's column 7157 is not the Entrez gene 7157."""
+
+        def node(column: Hashable) -> int:
+            if (exact := self.names.get(str(column))) is not None:
+                return exact
+            if not (self.aliases and isinstance(column, str)):
+                return -1
+            key = name_key(column)
+            if key not in self.aliases and len(meant := date_genes(key)) == 1:
+                key = meant[0]
+            return self.aliases.get(key, -1)
+
+        return np.fromiter(map(node, columns), dtype=np.int64)
+
+    def covers(self, columns: Iterable[Hashable]) -> np.ndarray:
+        """Which columns are nodes of the graph."""
+        return self.locate(columns) >= 0
+
+    def relations(self, columns: Iterable[Hashable]) -> Relations:
+        """The graph among `columns` with its groups left as groups, which is cheap at any width."""
+        pick = _assignment(self.locate(columns), len(self))  # (C, N)
+        groups = {}
+        for relation, members in self.groups.items():
+            held = (pick @ members).astype(np.float32)
+            groups[relation] = held[:, held.sum(axis=0) > 1].sorted_indices()
+        return Relations((pick @ self.direct @ pick.T).astype(np.float32).sorted_indices(), groups)
+
+    def project(self, columns: Iterable[Hashable]) -> sparse.csr_array:
+        """(C, C), 0/1, symmetric, empty diagonal: columns are linked directly or through a shared group."""
+        direct, groups = self.relations(columns)
+        linked = direct.astype(bool)
+        if groups:
+            members = sparse.hstack(list(groups.values()), format="csr", dtype=bool)
+            shared = (members @ members.T).tocsc().T  # symmetric, so this only sorts the indices, in linear time
+            linked = linked + shared
+        return _without_diagonal(linked).astype(np.float32)
+
+    def shuffled(self, seed: int, columns: Iterable[Hashable] | None = None) -> Self:
+        """The same topology, with the nodes of `columns` (default: all nodes) dealt out among them at random."""
+        moved = np.arange(len(self)) if columns is None else np.setdiff1d(self.locate(columns), [-1])
+        order = np.arange(len(self))
+        order[moved] = np.random.default_rng(seed).permutation(moved)
+        return self._mapped(_assignment(order, len(self)))
+
+    def with_aliases(self, genes: GeneNames | None = None) -> Self:
+        """Match columns whatever their case and, given HGNC's table, under any name of their gene.
+
+        Nodes that turn out to be one gene are merged. An Entrez id held as an alias outranks the node's own name.
+        """
+        genes = genes or GeneNames()
+        symbols = {node: symbol for name, node in self.names.items() if (symbol := genes.resolve(name))}
+        symbols |= {
+            node: symbol for key, node in self.aliases.items() if key.isdigit() and (symbol := genes.resolve(key))
+        }
+        kept: dict[str | int, int] = {}
+        new = [kept.setdefault(symbols.get(node, node), len(kept)) for node in range(len(self))]
+        approved = {symbol: node for symbol, node in kept.items() if isinstance(symbol, str)}
+
+        names = {
+            name: new[node] for name, node in self.names.items() if genes.resolve(name) in (None, symbols.get(node))
+        }
+        names |= approved
+        aliases = {key: new[node] for key, node in self.aliases.items() if key not in genes.table}
+        aliases |= {
+            key: approved[meant[0]] for key, meant in genes.table.items() if len(meant) == 1 and meant[0] in approved
+        }
+        spellings: dict[str, int] = {}
+        for name, node in names.items():  # names that differ only in case stay apart
+            key = name_key(name)
+            spellings[key] = node if spellings.get(key, node) == node else -1
+        merged = self._mapped(_assignment(np.array(new, dtype=np.int64), len(kept)).T.tocsr())
+        return replace(merged, names=names, aliases=aliases | spellings)
+
+    def _mapped(self, mapping: sparse.csr_array) -> Self:
+        """Give each row of `mapping` (new N, N) the links of the nodes that it marks."""
+        groups = {relation: mapping @ members for relation, members in self.groups.items()}
+        return replace(self, direct=_without_diagonal(mapping @ self.direct @ mapping.T), groups=groups)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one .npz file: a JSON header, then the (row, column) pairs of each matrix."""
+        matrices = [sparse.triu(self.direct), *self.groups.values()]
+        header = {
+            "format_version": FORMAT_VERSION,
+            "names": self.names,
+            "aliases": self.aliases,
+            "relations": list(self.groups),
+            "shapes": [list(map(int, matrix.shape)) for matrix in matrices],
+        }
+        pairs = [np.array(matrix.nonzero(), dtype=np.int32) for matrix in matrices]
+        with atomic_path(path) as scratch, scratch.open("wb") as file:
+            np.savez_compressed(file, *pairs, header=np.frombuffer(json.dumps(header).encode(), dtype=np.uint8))
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        try:
+            with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+                header = json.loads(arrays["header"].tobytes())
+                if (found := header["format_version"]) <= FORMAT_VERSION:
+                    direct, *groups = (_matrix(*arrays[f"arr_{i}"], shape) for i, shape in enumerate(header["shapes"]))
+                    relations = dict(zip(header["relations"], groups, strict=True))
+                    return cls(header["names"], _undirected(direct), relations, header["aliases"])
+        except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"{path} is not a whole graph index. Build it again from its source.") from error
+        raise ValueError(
+            f"{path} has index format {found}, and this release reads up to {FORMAT_VERSION}. Upgrade knowstfm."
+        )
+
+
+def _matrix(rows: np.ndarray, columns: np.ndarray, shape: Sequence[int]) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(rows), dtype=bool), (rows, columns)), shape=tuple(shape))
+
+
+def _assignment(nodes: np.ndarray, count: int) -> sparse.csr_array:
+    """(len(nodes), count), with a mark in each row whose node is not -1."""
+    known = np.flatnonzero(nodes >= 0)
+    return _matrix(known, nodes[known], (len(nodes), count))
+
+
+def _undirected(matrix: sparse.csr_array) -> sparse.csr_array:
+    return _without_diagonal(matrix + matrix.T)
+
+
+def _without_diagonal(matrix: sparse.csr_array) -> sparse.csr_array:
+    return sparse.csr_array(matrix > sparse.eye_array(matrix.shape[0], dtype=bool, format="csr"))
