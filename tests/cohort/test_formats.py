@@ -1,0 +1,191 @@
+"""Every format, and every way of saving one, gives the clean file's cohort or names the cause."""
+
+import gzip
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from knowstfm.cohort.cohort import Cohort
+from scipy import sparse
+
+LABELS = ["no", "yes", "yes"] * 4
+
+
+def assert_clean(cohort, matrix):
+    pd.testing.assert_frame_equal(cohort.features, matrix, check_names=False)
+    assert cohort.labels == LABELS
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize(
+    "name", ["x.csv", "x.tsv", "x.csv.gz", "x.tsv.bz2", "x.csv.xz", "x.csv.zip", "x.xlsx", "x.parquet"]
+)
+def test_formats_and_orientations(read, matrix, name, transposed):
+    table = matrix.T.rename_axis("gene") if transposed else matrix
+    if name.endswith("xlsx"):
+        table.to_excel(name)
+    elif name.endswith("parquet"):
+        table.to_parquet(name)
+    else:
+        table.to_csv(name, sep="\t" if "tsv" in name else ",")
+    assert_clean(read(name), matrix)
+
+
+SAVED_AS = {
+    "semicolons and decimal commas": lambda table: table.to_csv(sep=";", decimal=","),
+    "quoted decimal commas": lambda table: table.to_csv(decimal=","),
+    "byte-order mark and CRLF": lambda table: "\ufeff" + table.to_csv(lineterminator="\r\n"),
+    "title": lambda table: "Study 12, final\nExported by,the lab\n\n" + table.to_csv(),
+    "comment": lambda table: "# made by a tool, version 2\n" + table.to_csv(sep="\t"),
+    "blank rows": lambda table: table.to_csv().replace("\n", "\n\n,,,\n"),
+    "trailing separators": lambda table: table.to_csv().replace("\n", ",\n"),
+    "spaces": lambda table: table.to_csv().replace(",", " , "),
+    "R's short header": lambda table: table.to_csv(sep="\t", index_label=False),
+    "R's spaces": lambda table: table.to_csv(sep=" ", index_label=False),
+    "pandas' row count": lambda table: table.reset_index().to_csv(),
+    "total and footnote": lambda table: table.to_csv() + "Total" + ",99" * table.shape[1] + "\nSee the protocol\n",
+}
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize("style", SAVED_AS)
+def test_files_as_people_save_them(read, matrix, style, transposed):
+    Path("x.txt").write_bytes(SAVED_AS[style](matrix.T.rename_axis("gene") if transposed else matrix).encode())
+    assert_clean(read("x.txt"), matrix)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_spelling_of_numbers_is_read_back(read, matrix, seed):
+    rng = np.random.default_rng(seed)
+    values = (rng.normal(size=matrix.shape) * 10.0 ** rng.integers(0, 7, matrix.shape)).round(2)
+    grouping, decimal = [(",", "."), (".", ","), ("\u00a0", ","), ("'", "."), ("", ",")][seed % 5]
+    spelling = str.maketrans({",": grouping, ".": decimal, "-": rng.choice(["-", "−"])})
+    expected = pd.DataFrame(values, matrix.index, matrix.columns)
+    expected.map(lambda value: f"{value:,.2f}".translate(spelling)).to_csv("x.csv", sep=str(rng.choice([*";,\t"])))
+    assert_clean(read("x.csv", scale="log"), expected)
+
+
+def test_thousands_that_could_be_decimals_are_not_guessed(read, matrix):
+    counts = (matrix * 120).astype(int)
+    counts.map(lambda value: f"{value:,}".replace(",", ".")).to_csv("x.csv", sep=";")
+    with pytest.raises(ValueError, match=r"'1\.\d\d\d' could have three decimals.*--decimal comma for thousands"):
+        read("x.csv")
+    assert_clean(read("x.csv", decimal="comma", scale="log"), counts.astype(float))
+
+
+def test_another_encoding_is_named_and_can_be_chosen(read, matrix):
+    matrix.to_csv("x.tsv", sep="\t", encoding="utf-16")
+    with pytest.raises(ValueError, match=r"x\.tsv is not text.*--encoding"):
+        read("x.tsv")
+    assert_clean(read("x.tsv", encoding="utf-16"), matrix)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: "", "is empty"),
+        (lambda text: text.splitlines()[0], "no rows of data"),
+        (lambda text: text[:-20], "Row 13 has 5 cells"),
+        (lambda text: text.replace("S-3,", "S-3,0,"), "Row 4 has 8 cells"),
+        (lambda text: text.replace("S-3,", "S-3,<"), "'TP53' in sample 'S-3' is '<"),
+        (lambda text: text.replace("8.2515", "-Inf"), "'TP53' in sample 'S-1' is infinite"),
+    ],
+)
+def test_damage_is_located(read, matrix, damage, message):
+    Path("x.csv").write_text(damage(matrix.to_csv()))
+    with pytest.raises(ValueError, match=message):
+        read("x.csv")
+
+
+def test_a_cut_off_archive_is_named(read, matrix):
+    Path("x.csv.gz").write_bytes(gzip.compress(matrix.to_csv().encode())[:-30])
+    with pytest.raises(ValueError, match=r"x\.csv\.gz: Compressed file ended"):
+        read("x.csv.gz")
+
+
+def test_an_oversized_table_is_refused_by_its_limit(read):
+    Path("x.csv").write_text(",".join(["g"] * 250_001) + "\n")
+    with pytest.raises(ValueError, match="limit is 10,000 samples by 250,000"):
+        read("x.csv")
+
+
+def test_the_worksheet_with_the_label_is_chosen(read, matrix):
+    matrix.to_csv("x.csv")
+    with pd.ExcelWriter("clinical.xlsx") as workbook:
+        pd.DataFrame(np.ones((30, 8))).to_excel(workbook, sheet_name="Notes")
+        pd.read_csv("clinical.csv").to_excel(workbook, sheet_name="Patients", startrow=2, startcol=1, index=False)
+    assert_clean(read("x.csv", samples="clinical.xlsx"), matrix)
+
+
+@pytest.mark.parametrize("codes", [LABELS, ["0", "1", "1"] * 4, ["b", "a", "a"] * 4])
+def test_gct_with_cls(read, matrix, codes):
+    table = matrix.T.rename_axis("Name")
+    table.insert(0, "Description", "na")
+    Path("x.gct").write_text("#1.2\n6\t12\n" + table.to_csv(sep="\t"))
+    Path("x.cls").write_text("12 2 1\n# no yes\n" + " ".join(codes))
+    assert_clean(read("x.gct", samples="x.cls", label=None), matrix)
+    Path("x.cls").write_text("11 2 1\n# no yes\n" + " ".join(codes[:-1]))
+    with pytest.raises(ValueError, match="labels 11 samples, but the data hold 12"):
+        read("x.gct", samples="x.cls")
+
+
+def test_gct_1_3_carries_its_labels(read, matrix):
+    header, *rows = matrix.T.rename_axis("id").to_csv(sep="\t").splitlines()
+    Path("x.gct").write_text("\n".join(["#1.3", "6\t12\t0\t1", header, "\t".join(["response", *LABELS]), *rows]))
+    assert_clean(read("x.gct", samples=None), matrix)
+
+
+def test_anndata(read, matrix):
+    import anndata
+
+    obs = pd.DataFrame({"response": pd.Categorical(LABELS)}, matrix.index)
+    data = anndata.AnnData(sparse.csr_matrix(matrix.to_numpy()), obs, pd.DataFrame(index=matrix.columns))
+    data.layers["halved"] = matrix.to_numpy() / 2
+    data.write_h5ad("x.h5ad")
+    assert_clean(read("x.h5ad", samples=None), matrix)
+    assert_clean(read("x.h5ad", samples=None, sheet="halved"), matrix / 2)
+
+
+def series_matrix(matrix, with_rows=True):
+    def line(field, cells):
+        return "\t".join([field, *(f'"{cell}"' for cell in cells)])
+
+    # The first sample lacks its substage, so GEO moves its response up a line.
+    first = ["response: no", *["substage: b"] * 11]
+    second = ["", *(f"response: {label}" for label in LABELS[1:])]
+    table = matrix.T.rename_axis("ID_REF")[: None if with_rows else 0].to_csv(sep="\t").splitlines()
+    lines = [
+        line("!Series_title", ["A study"]),
+        line("!Series_supplementary_file", ["GSE1_counts.tsv.gz"]),
+        "",
+        line("!Sample_geo_accession", matrix.index),
+        line("!Sample_characteristics_ch1", first),
+        line("!Sample_characteristics_ch1", second),
+    ]
+    return "\n".join([*lines, "!series_matrix_table_begin", *table, "!series_matrix_table_end"])
+
+
+def test_ragged_geo_characteristics_are_read_by_key(read, matrix):
+    Path("GSE1_series_matrix.txt.gz").write_bytes(gzip.compress(series_matrix(matrix).encode()))
+    assert_clean(read("GSE1_series_matrix.txt.gz", samples=None), matrix)
+
+
+def test_a_series_matrix_without_rows_points_to_its_supplement_and_serves_as_a_sheet(read, matrix):
+    Path("GSE1.txt").write_text(series_matrix(matrix, with_rows=False))
+    with pytest.raises(ValueError, match=r"no data rows.*supplementary files \(GSE1_counts\.tsv\.gz\)"):
+        read("GSE1.txt", samples=None)
+    matrix.T.to_csv("x.csv")
+    assert_clean(read("x.csv", samples="GSE1.txt"), matrix)
+
+
+def test_a_cohort_survives_its_file_and_a_newer_file_is_refused(read, matrix, monkeypatch):
+    matrix.assign(stage=["I", "II", None] * 4).to_csv("x.csv")
+    cohort = read("x.csv", features="general")
+    cohort.save("cohort.npz")
+    loaded = Cohort.load("cohort.npz")
+    pd.testing.assert_frame_equal(loaded.features, cohort.features)
+    assert {**vars(loaded), "features": None} == {**vars(cohort), "features": None}
+    monkeypatch.setattr("knowstfm.cohort.cohort.FORMAT_VERSION", 0)
+    with pytest.raises(ValueError, match="Upgrade knowstfm"):
+        Cohort.load("cohort.npz")

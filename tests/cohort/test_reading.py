@@ -1,0 +1,205 @@
+"""What the cells mean: samples, labels, groups, genes and scales."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from knowstfm.cohort import expression
+from knowstfm.data.retries import ServiceError
+
+LABELS = ["no", "yes", "yes"] * 4
+HGNC = (
+    "symbol\talias_symbol\tprev_symbol\tentrez_id\tensembl_gene_id\n"
+    "TP53\tp53\t\t7157\tENSG00000141510\n"
+    "ERBB2\tHER2|NEU\tNGL\t2064\tENSG00000141736\n"
+    "CD8A\t\tCD8\t925\tENSG00000153563\n"
+)
+
+
+def said(cohort):
+    return "\n".join(cohort.notes)
+
+
+def change_sheet(**columns):
+    pd.read_csv("clinical.csv")[::-1].assign(**columns).to_csv("clinical.csv", index=False)
+
+
+def test_samples_join_by_id_and_those_left_out_are_named(read, matrix):
+    matrix.drop("S-12").T.to_csv("x.csv")
+    sheet = pd.read_csv("clinical.csv")
+    sheet[sheet["sample"] != "S-1"].to_csv("clinical.csv", index=False)
+    cohort = read("x.csv")
+    assert list(cohort.features.index) == list(matrix.index[1:-1])
+    assert cohort.labels == LABELS[1:-1]
+    assert "not in the sheet: 'S-1'" in said(cohort)
+    assert "not in the data: 'S-12'" in said(cohort)
+
+
+@pytest.mark.parametrize(
+    ("in_data", "in_sheet"),
+    [("S.{}", "s-{} "), ("X{}", "{}"), ("{:03}", "{}"), ("bams/S{}.bam", "S{}"), ("{}", "{}.0")],
+)
+def test_ids_that_a_tool_respelt_still_join(read, matrix, in_data, in_sheet):
+    matrix.set_axis([in_data.format(number) for number in range(1, 13)]).T.to_csv("x.csv")
+    change_sheet(sample=[in_sheet.format(number) for number in range(1, 13)])
+    cohort = read("x.csv")
+    assert cohort.labels == LABELS
+    assert cohort.features.index[0] == in_data.format(1)
+
+
+def test_row_counts_never_join_two_files(read, matrix):
+    matrix.reset_index(drop=True).to_csv("x.csv")
+    pd.read_csv("clinical.csv").to_csv("clinical.csv")
+    with pytest.raises(ValueError, match="share no ids"):
+        read("x.csv")
+
+
+def test_one_id_with_two_labels_or_two_profiles_is_refused(read, matrix):
+    matrix.rename({"S-2": "S-1"}).T.to_csv("twice.csv")
+    with pytest.raises(ValueError, match="distinct, but these are not: 'S-1'"):
+        read("twice.csv")
+    matrix.to_csv("x.csv")
+    Path("clinical.csv").write_text(Path("clinical.csv").read_text() + "S-1,40,yes\n")
+    with pytest.raises(ValueError, match="'S-1' more than once, with different labels"):
+        read("x.csv")
+
+
+def test_stray_case_and_spaces_in_labels_make_no_classes(read, matrix):
+    matrix.to_csv("x.csv")
+    change_sheet(response=[" NO", "Yes ", "yes.", "no", "yes", "yes", "no", "yes", "yes", "no", "yes", "n/a"])
+    cohort = read("x.csv", label=" Response")
+    assert cohort.labels == LABELS[:-1]
+    assert "without a class: 'S-12'" in said(cohort)
+
+
+def test_none_is_a_class_and_classes_can_be_chosen(read, matrix):
+    matrix.to_csv("x.csv")
+    change_sheet(response=["None", "Partial", "Full"] * 4)
+    assert read("x.csv").classes == ["Full", "None", "Partial"]
+    assert read("x.csv", classes=["none", "full"]).labels == ["None", "Full"] * 4
+
+
+@pytest.mark.parametrize(
+    ("label", "message"),
+    [("age", "'age' is continuous"), ("sample", "'sample' has 12 different"), ("outcome", "not a column.*'response'")],
+)
+def test_a_label_that_holds_no_classes_is_refused_by_name(read, matrix, label, message):
+    matrix.to_csv("x.csv")
+    with pytest.raises(ValueError, match=message):
+        read("x.csv", label=label)
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_the_label_may_be_in_the_matrix_and_is_never_a_feature(read, matrix, transposed):
+    table = matrix.assign(response=[0, 1, 1] * 4)
+    (table.T if transposed else table).to_csv("x.csv")
+    for sheet, labels in [(None, ["0", "1", "1"] * 4), ("clinical.csv", LABELS)]:
+        cohort = read("x.csv", samples=sheet)
+        assert (list(cohort.features), cohort.labels) == (list(matrix), labels)
+
+
+def test_repeated_patients_are_grouped_unasked(read, matrix):
+    matrix.to_csv("x.csv")
+    change_sheet(**{"Patient ID": [name for number in range(6) for name in (f"P{number}", f" p{number}")]})
+    assert list(read("x.csv").group_codes) == sorted([*range(6)] * 2)
+    assert len(set(read("x.csv", group="none").groups)) == 12
+
+
+def test_copies_of_one_profile_share_a_group(read, matrix):
+    values = np.random.default_rng(0).normal(size=(12, 200))
+    values[7] = values[2]
+    pd.DataFrame(values, matrix.index).add_prefix("G").to_csv("x.csv")
+    assert list(read("x.csv").group_codes) == [0, 1, 2, 3, 4, 5, 6, 2, 7, 8, 9, 10]
+
+
+def test_ids_never_become_features_of_a_general_table(read):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "PassengerId": rng.permutation(30) * 7,
+            "n": range(30),
+            "ticket": [f"T{number}x" for number in range(30)],
+            "lipid": rng.normal(size=30),
+            "dose": [f"{number / 4} mg" for number in range(30)],
+            "AST": [*rng.integers(20, 900, 29), "?"],
+            "sex": ["F", "m", " f"] * 10,
+            "response": ["no", "yes"] * 15,
+        }
+    )
+    table.to_csv("x.csv", index=False)
+    features = read("x.csv", samples=None).features
+    assert list(features) == ["lipid", "dose", "AST", "sex"]
+    assert list(features["dose"]) == [number / 4 for number in range(30)]
+    np.testing.assert_array_equal(features["AST"], [*table["AST"][:29], np.nan])
+    assert set(features["sex"]) == {"f", "m"}
+    assert list(read("x.csv", samples=None, keep=["n"], drop=["sex"]).features) == ["n", "lipid", "dose", "AST"]
+
+
+def test_counts_are_normalised_within_each_sample(read, matrix):
+    counts = (2**matrix).astype(int)
+    deeper = counts.mul(range(1, 13), axis=0).assign(__no_feature=10**6).T
+    deeper.insert(0, "Length", 1500)
+    deeper.insert(0, "Chr", "chr1")
+    deeper.rename_axis("Geneid").to_csv("x.tsv", sep="\t")
+    cohort = read("x.tsv")
+    np.testing.assert_allclose(cohort.features, np.log2(counts.div(counts.sum(axis=1), axis=0) * 1e6 + 1))
+    assert cohort.measurement.scale == "counts"
+
+
+def test_intensities_are_logged_and_logs_are_left(read, matrix):
+    (2**matrix - 1).to_csv("linear.csv")
+    np.testing.assert_allclose(read("linear.csv").features, matrix)
+    matrix.iloc[0, 0] = 9999
+    matrix.to_csv("log.csv")
+    np.testing.assert_allclose(read("log.csv").features, matrix)
+
+
+def test_spreadsheet_dates_become_genes_unless_ambiguous(read, matrix):
+    matrix.set_axis(["TP53", "2-Sep", "7-Mar", "1-Mar", "1-Mar", "ESR1"], axis=1).T.to_csv("x.csv")
+    cohort = read("x.csv")
+    assert list(cohort.features) == ["TP53", "SEPTIN2", "MARCHF7", "ESR1"]
+    assert "'2-Sep → SEPTIN2', '7-Mar → MARCHF7'" in said(cohort)
+    assert "not guessed: '1-Mar: MARCHF1 or MTARC1'" in said(cohort)
+
+
+def test_a_date_cell_in_a_workbook_becomes_its_gene(read, matrix):
+    matrix.rename(columns={"CD8A": pd.Timestamp("2021-09-02")}).T.to_excel("x.xlsx")
+    np.testing.assert_array_equal(read("x.xlsx").features["SEPTIN2"], matrix["CD8A"])
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["TP53", "TP53", "HER2", "ERBB2", "CD8", "CD8A"],
+        ["TP53", "TP53.1", "ERBB2|2064", "NEU", "CD8A (925)", "cd8a"],
+        ["7157", "7157", "2064", "2064", "925", "925"],
+        [f"ENSG00000{gene}.{version}" for gene in (141510, 141736, 153563) for version in (1, 12)],
+    ],
+)
+def test_names_of_one_gene_are_averaged_under_its_symbol(read, matrix, names):
+    Path("hgnc.tsv").write_text(HGNC)
+    matrix.set_axis(names, axis=1).T.to_csv("x.csv")
+    cohort = read("x.csv", hgnc=str(Path("hgnc.tsv").resolve()))
+    assert list(cohort.features) == ["TP53", "ERBB2", "CD8A"]
+    np.testing.assert_allclose(cohort.features, matrix.to_numpy().reshape(12, 3, 2).mean(axis=2))
+    assert "averaged within each sample: 'TP53', 'ERBB2', 'CD8A'" in said(cohort)
+
+
+def test_a_probe_of_two_genes_is_left_out(read, matrix):
+    matrix.set_axis([f"{number}_at" for number in range(6)], axis=1).to_csv("x.csv")
+    Path("gpl.tsv").write_text("ID\tGene Symbol\n0_at\tTP53\n1_at\tDDR1 /// MIR4640\n2_at\tCD8A\n")
+    cohort = read("x.csv", platform="gpl.tsv")
+    assert list(cohort.features) == ["TP53", "CD8A"]
+    assert "1_at: DDR1 or MIR4640" in said(cohort)
+
+
+def test_symbols_work_when_hgnc_is_out_of_reach(read, matrix, monkeypatch):
+    def unreachable(retries):
+        raise ServiceError("offline")
+
+    monkeypatch.setattr(expression, "load_hgnc", unreachable)
+    matrix.to_csv("x.csv")
+    cohort = read("x.csv", hgnc=None)
+    assert list(cohort.features) == list(matrix)
+    assert "could not be downloaded" in said(cohort)

@@ -1,0 +1,71 @@
+"""A labelled cohort, ready to learn from, and its file."""
+
+import json
+from dataclasses import asdict, dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from knowstfm.cohort.features import Measurement
+from knowstfm.cohort.names import fold
+from knowstfm.files import atomic_path
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Cohort:
+    features: pd.DataFrame  # a row per sample, indexed by id
+    labels: list[str]
+    groups: list[str]  # samples of one group are not independent; without a group column, each is its own
+    label_name: str
+    group_name: str | None
+    measurement: Measurement
+    notes: list[str]  # what was recognised and done, in sentences
+
+    @property
+    def classes(self) -> list[str]:
+        return sorted(set(self.labels), key=fold)
+
+    @property
+    def codes(self) -> np.ndarray:
+        """Each sample's position in `classes`."""
+        return pd.Index(self.classes).get_indexer(self.labels)
+
+    @property
+    def group_codes(self) -> np.ndarray:
+        return pd.factorize(np.array(self.groups))[0]
+
+    @property
+    def noun(self) -> str:
+        return "gene" if self.measurement.kind == "genes" else "feature"
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """One .npz file. Parquet pays for every column, which makes it slow on 20,000 genes."""
+        text = self.features.select_dtypes(object)
+        header = vars(self) | {
+            "format_version": FORMAT_VERSION,
+            "measurement": asdict(self.measurement),
+            "features": {"ids": list(text.index), "columns": list(self.features), "text": text.to_dict("list")},
+        }
+        numbers = self.features.drop(columns=text.columns).to_numpy(float)
+        with atomic_path(path) as scratch, scratch.open("wb") as file:
+            np.savez(file, numbers=numbers, header=np.frombuffer(json.dumps(header).encode(), np.uint8))
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Cohort":
+        with np.load(Path(path)) as arrays:
+            header, numbers = json.loads(arrays["header"].tobytes()), arrays["numbers"]
+        require_readable(path, header.pop("format_version"), FORMAT_VERSION)
+        ids, columns, text = (header["features"][key] for key in ("ids", "columns", "text"))
+        features = pd.DataFrame(numbers, ids, [name for name in columns if name not in text])
+        if text:
+            features = features.join(pd.DataFrame(text, ids, dtype=object))[columns]
+        return cls(**header | {"features": features, "measurement": Measurement(**header["measurement"])})
+
+
+def require_readable(path: str | PathLike[str], found: int, newest: int) -> None:
+    if found > newest:
+        raise ValueError(f"{path} has format {found}, and this release reads up to {newest}. Upgrade knowstfm.")

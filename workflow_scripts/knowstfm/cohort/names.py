@@ -1,0 +1,35 @@
+"""Comparing and quoting the names that people type."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_ID_WORDS = {"id", "ids", "identifier", "barcode", "accession", "mrn", "uuid"}
+_PERSON = r"(patient|subject|donor|participant|individual|animal|mouse)s?(id|no|nr|number|name|code)?"
+_ROW = r"(sample|specimen|record|case|row|run)s?(id|no|nr|number|names?|code)?|name|index|unnamed\d+|pid|"
+
+
+def fold(name: str) -> str:
+    """The form in which two spellings of one name are equal: case, spacing and Unicode form do not count."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def squeeze(name: str) -> str:
+    """`fold` without separators, for column names: `Patient ID` is `patient_id`."""
+    return re.sub(r"[\s_.\-]", "", fold(name))
+
+
+def names_a_person(column: str) -> bool:
+    return re.fullmatch(_PERSON, squeeze(column)) is not None
+
+
+def names_an_id(column: str) -> bool:
+    """True for `id`, `PassengerId`, `sample_name` or no name at all, and false for `lipid` or the gene `ID1`."""
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower())
+    at_either_end = {*words[-1:], *words[:1]} & {"id"} or {*words[-1:]} & _ID_WORDS
+    return bool(at_either_end or names_a_person(column) or re.fullmatch(_ROW, squeeze(column)))
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    quoted = [repr(str(name)[:80]) for name in names]
+    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most:,} more" if len(quoted) > most else "")

@@ -1,0 +1,194 @@
+"""A file's cells under one header, before anything is known of what they mean."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from knowstfm.cohort.names import fold, listed, squeeze
+from knowstfm.cohort.numbers import guess_decimal, matches, parse_numbers
+from knowstfm.cohort.options import TableOptions
+
+MAX_SAMPLES = 10_000
+MAX_RAW_FEATURES = 250_000  # probes or transcripts, before they are merged into genes
+
+_MISSING = (
+    r"^(|n\.?a\.?|n/a|nan|nat|null|<na>|\?|\.|[-–—=_*]+|\[not (available|applicable|evaluated)\]"
+    r"|#(n/a|div/0!|value!|ref!|num!|name\?|null!))$"
+)
+_LOST_AS_A_NUMBER = r"^(0\d+|\d+e\d+|\d{16,})$"  # ids such as 007 and 12E3
+_SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean", "average"}
+
+
+@dataclass(frozen=True)
+class Table:
+    header: list[str]
+    numbers: np.ndarray  # (R, C) float, NaN where a cell is missing or is text
+    words: np.ndarray  # (R, C) object: the text of a cell that its number cannot give back, otherwise None
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @property
+    def is_text(self) -> np.ndarray:
+        return self.words.astype(bool) & np.isnan(self.numbers)
+
+    def text(self, column: int) -> list[str]:
+        """A column as text, with "" where a cell is missing."""
+        cells = zip(self.words[:, column], self.numbers[:, column], strict=True)
+        return [word or ("" if np.isnan(number) else f"{number:.15g}") for word, number in cells]
+
+    def find(self, name: str) -> int | None:
+        for form in (str, fold, squeeze):
+            wanted = form(name)
+            found = [column for column, title in enumerate(self.header) if form(title) == wanted]
+            if any(self.text(column) != self.text(found[0]) for column in found[1:]):
+                raise ValueError(f"{len(found)} different columns are named {name!r}. Rename all but one.")
+            if found:
+                return found[0]
+        return None
+
+    def require(self, name: str, flag: str) -> int:
+        if (column := self.find(name)) is None:
+            raise ValueError(f"{flag} {name!r} is not a column. The columns are {listed(self.header, 30)}.")
+        return column
+
+    def rows(self, kept: Sequence[int] | np.ndarray) -> "Table":
+        return Table(self.header, self.numbers[kept], self.words[kept])
+
+    def columns(self, kept: Sequence[int]) -> "Table":
+        return Table([self.header[column] for column in kept], self.numbers[:, kept], self.words[:, kept])
+
+    def transposed(self, row_names: list[str]) -> "Table":
+        return Table(row_names, self.numbers.T, self.words.T)
+
+
+def refuse_oversize(rows: int, columns: int) -> None:
+    if min(rows, columns) > MAX_SAMPLES + 100 or max(rows, columns) > MAX_RAW_FEATURES:  # 100: titles and annotation
+        raise ValueError(
+            f"The table has at least {rows:,} rows and {columns:,} columns, and the limit is {MAX_SAMPLES:,} samples "
+            f"by {MAX_RAW_FEATURES:,} raw features. Aggregate or subset it first."
+        )
+
+
+def from_frame(frame: pd.DataFrame) -> Table:
+    """A typed table. An index that is more than a row count becomes the first column."""
+    if not isinstance(frame.index, pd.RangeIndex):
+        names = ["" if name is None else name for name in frame.index.names]
+        frame = frame.reset_index(names=names, allow_duplicates=True)
+    numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], bool)
+    numbers, words = np.full(frame.shape, np.nan), np.full(frame.shape, None)
+    numbers[:, numeric] = frame.iloc[:, numeric].to_numpy(float, na_value=np.nan)
+    text = ["" if pd.isna(cell) else str(cell) for cell in frame.iloc[:, ~numeric].to_numpy(object).ravel()]
+    parsed = _parse(pc.utf8_trim_whitespace(pa.array(text, pa.large_string())), "point", True)
+    numbers[:, ~numeric], words[:, ~numeric] = (part.reshape(len(frame), int((~numeric).sum())) for part in parsed)
+    return Table([str(name).strip() for name in frame.columns], numbers, words)
+
+
+def from_rows(
+    rows: Iterable[Sequence[str]],
+    options: TableOptions,
+    notes: list[str],
+    *,
+    label: str | None = None,
+    is_sheet: bool = False,
+) -> Table:
+    """Find the header among rows of text and read what lies below it. A row that holds `label` is the header."""
+    prefix = "--samples-" if is_sheet else "--"
+    cells, lengths = _pad(rows)
+    width = int(lengths.max())
+    decimal = options.decimal or guess_decimal(cells, width, options.delimiter == ";", f"{prefix}decimal")
+    if decimal == "comma":
+        notes.append("numbers have decimal commas")
+    in_first_column = np.arange(len(cells)) % width == 0
+    numbers, words = (part.reshape(-1, width) for part in _parse(cells, decimal, in_first_column | is_sheet))
+    filled = ~matches(cells, r"^(|[-=_*]{3,})$").reshape(-1, width)
+    extents = np.where(filled.any(axis=1), width - filled[:, ::-1].argmax(axis=1), 0)
+
+    def row_text(row: int) -> list[str]:
+        return cells.slice(row * width, width).to_pylist()
+
+    used = np.flatnonzero(extents)
+    if not len(used):
+        raise ValueError("The file is empty.")
+    if options.header_row is not None:
+        top = options.header_row - 1
+    else:
+        top = _find_header(row_text, extents, ~np.isnan(numbers), label)
+    body = used[used > top]
+    if top < 0 or not len(body):
+        raise ValueError(f"There are no rows of data below the header in row {top + 1}.")
+    if top > used[0]:
+        notes.append(f"the header is in row {top + 1}")
+
+    header = row_text(top)
+    length = int(lengths[top])
+    if np.median(lengths[body]) == length + 1 and (extents[body] == length + 1).any():
+        header, length = ["", *header[:-1]], length + 1  # R writes no cell above the row names
+    named = max(column for column, name in enumerate(header) if name or column == 0) + 1
+    remarks = [row for row in body if _is_remark(words[row, 0] or "", int(filled[row].sum()), named)]
+    if remarks:
+        notes.append(f"rows that are not data were skipped: {listed(row_text(row)[0] for row in remarks)}")
+    body = np.setdiff1d(body, remarks)
+    for row in body:
+        if extents[row] > length or (lengths[row] < named and not is_sheet):
+            raise ValueError(
+                f"Row {row + 1} has {lengths[row]:,} cells, but the header in row {top + 1} has {length:,}. Look for "
+                f"an unquoted separator or a cut-off file, or set {prefix}header-row or {prefix}delimiter."
+            )
+    kept = np.flatnonzero(filled[body].any(axis=0) | [bool(name) for name in header]).tolist()
+    return Table(header, numbers, words).rows(body).columns(kept)
+
+
+def _pad(rows: Iterable[Sequence[str]]) -> tuple[pa.Array, np.ndarray]:
+    """All cells, row after row, with every row as long as the longest; and each row's own length."""
+    arrays, width = [], 0
+    for row in rows:
+        arrays.append(pa.array(row, pa.large_string()))
+        width = max(width, len(row))
+        refuse_oversize(len(arrays), width)
+    if not width:
+        raise ValueError("The file is empty.")
+    blank = pa.array([""] * width, pa.large_string())
+    cells = pa.concat_arrays([part for row in arrays for part in (row, blank[len(row) :])])
+    if matches(cells, r"[\x00-\x1f]").any():
+        cells = pc.replace_substring_regex(cells, r"[\x00-\x1f]+", " ")
+    return pc.utf8_trim_whitespace(cells), np.array([len(row) for row in arrays])
+
+
+def _parse(cells: pa.Array, decimal: str, keep_text: np.ndarray | bool) -> tuple[np.ndarray, np.ndarray]:
+    numbers = parse_numbers(cells, decimal)
+    as_text = (np.isnan(numbers) | keep_text | matches(cells, _LOST_AS_A_NUMBER)) & ~matches(cells, _MISSING)
+    words = np.full(len(cells), None)
+    words[as_text] = cells.filter(as_text).to_numpy(zero_copy_only=False)
+    return numbers, words
+
+
+def _find_header(
+    row_text: Callable[[int], list[str]], extents: np.ndarray, numeric: np.ndarray, label: str | None
+) -> int:
+    """The first row that is as wide as the table. Titles and notes above it are narrower, or are comments."""
+    used = np.flatnonzero(extents)
+    usual = np.percentile(extents[used], 75, method="lower")
+    wide = []
+    for row, below in pairwise(used[:100]):
+        comment = row_text(row)[0].startswith("#") and (row_text(below)[0].startswith("#") or not numeric[below].any())
+        short_of_row_names = extents[row] == usual - 1 > 1 and numeric[below].any()
+        if not comment and (extents[row] >= usual or short_of_row_names or (extents[row] > max(2, usual / 2))):
+            wide.append(int(row))
+        if len(wide) == 5:
+            break
+    if label is not None:
+        wanted = squeeze(label)
+        for row in sorted({*wide, *used[:5]}):
+            if wanted in map(squeeze, row_text(row)[1:]) and row_text(row)[1] and extents[row] > usual / 2:
+                return row
+    return wide[0] if wide else int(used[0])
+
+
+def _is_remark(first_cell: str, filled: int, width: int) -> bool:
+    return (filled == 1 and width > 2 and bool(first_cell)) or fold(first_cell).rstrip(":") in _SUMMARY_ROWS
