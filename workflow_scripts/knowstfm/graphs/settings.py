@@ -1,0 +1,27 @@
+"""How the linking of general tables reaches its three services."""
+
+from dataclasses import dataclass, field
+
+from knowstfm.data.retries import Retries
+
+
+@dataclass(frozen=True)
+class LinkSettings:
+    paid_calls: bool = False  # whether Gemini may be called
+    model: str = "gemini-3.1-pro-preview"  # Google's replacement for the paper's retired gemini-3-pro-preview
+    api_version: str = "v1beta"
+    temperature: float | None = 0.0  # the paper's; None leaves it to the model
+    gemini_url: str | None = None
+    search_url: str = "https://www.wikidata.org/w/api.php"
+    sparql_url: str = "https://query.wikidata.org/sparql"
+    contact: str = ""  # an e-mail address or URL, which Wikimedia asks of every client
+    pause: float | None = None  # seconds between searches; None keeps to Wikimedia's limit
+    candidates: int = 5  # kept per search
+    ancestor_depth: int = 4
+    retries: Retries = field(default_factory=Retries)
+
+    def __post_init__(self) -> None:
+        if self.ancestor_depth < 1 or not 1 <= self.candidates <= 50:
+            raise ValueError(
+                f"ancestor_depth={self.ancestor_depth} must be positive, and candidates={self.candidates} 1 to 50."
+            )
