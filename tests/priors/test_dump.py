@@ -28,7 +28,7 @@ def annotated_prior(draw):
     if draw.index % 2:
         return episode
     graph, flags = 1 - torch.eye(3).expand(draw.tables, 3, 3), torch.tensor([[True, False, True]] * draw.tables)
-    return Episode(replace(episode.task, graph=graph, categorical=flags), episode.answers)
+    return Episode(replace(episode.task, graph=graph.to_sparse(), categorical=flags), episode.answers)
 
 
 def assert_same(first, second):
@@ -47,7 +47,12 @@ def test_graphs_flags_gaps_and_unseen_classes_survive(tmp_path):
     dump_prior(annotated_prior, tmp_path / "prior.h5", tables=4, batch=2, seed=0)
     dumped = DumpedPrior(tmp_path / "prior.h5")
     assert_same(dumped(Draw(0, 0, 2, 2)), annotated_prior(Draw(0, 0, 2, 2)))
-    assert dumped(Draw(0, 1, 2, 2)).task.graph.equal(torch.zeros(2, 23, 23))
+    assert dumped(Draw(0, 1, 2, 2)).task.graph is None
+
+
+def test_a_prior_that_draws_short_batches_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="batch: 1"):
+        dump_prior(lambda draw: annotated_prior(replace(draw, tables=1)), tmp_path / "prior.h5", 4, 2, 0)
 
 
 def test_a_batch_across_two_shapes_holds_no_padded_row(tmp_path):

@@ -1,7 +1,5 @@
 """One pretraining as the workflow runs it: from config entries to a checkpoint and its loss curve."""
 
-import hashlib
-import json
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -12,6 +10,8 @@ import torch
 
 from knowstfm.files import atomic_path
 from knowstfm.models.catalog import build_backbone
+from knowstfm.pipeline.digest import checksum
+from knowstfm.pipeline.records import read_record
 from knowstfm.pretrain.loop import pretrain
 from knowstfm.pretrain.recipes import build_recipe
 from knowstfm.priors.catalog import build_prior
@@ -32,19 +32,18 @@ def pretrain_backbone(
 ) -> None:
     """`recipe` holds a recipe's `name` and any overrides. With `dump`, tables come from there and not on the fly.
 
-    `tuned` is a JSON file with the graph families' settings that a search chose.
+    `tuned` is a record of the keys of `prior` that a search chose.
     `code` is a digest of the source: a run killed before the code changed is not resumed after it.
     """
     plan = build_recipe(**recipe)
     torch.manual_seed(plan.seed)
     model = build_backbone(backbone, **settings)
     if tuned:
-        prior = {**prior, "families": json.loads(Path(tuned).read_bytes())}
+        prior = {**prior, **read_record(tuned)}
     source = {"generator": "file", "path": dump} if dump else prior
     metadata = {"backbone": backbone, "prior": dict(prior), "code": code}
     if "path" in source:
-        with Path(source["path"]).open("rb") as file:
-            metadata["dump_sha256"] = hashlib.file_digest(file, "sha256").hexdigest()
+        metadata["dump_sha256"] = checksum(source["path"])
     steps = pd.RangeIndex(1, plan.steps + 1, name="step")
     history = pd.Series(pretrain(model, build_prior(source), plan, checkpoint, metadata, device), steps, float, "loss")
     with atomic_path(losses) as scratch:

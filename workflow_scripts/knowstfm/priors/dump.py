@@ -1,6 +1,6 @@
 """Priors stored as HDF5, in TFM-Playground's layout: zero-padded tables, with each one's true size beside it.
 
-`num_classes`, `graph` and `categorical` are our additions. A file without them, or without a version, still loads.
+`num_classes`, `links` and `categorical` are our additions. A file without them, or without a version, still loads.
 """
 
 from os import PathLike
@@ -8,6 +8,7 @@ from os import PathLike
 import h5py
 import numpy as np
 import torch
+from torch.nn.utils.rnn import pad_sequence
 from tqdm import trange
 
 from knowstfm.files import atomic_path
@@ -23,7 +24,13 @@ def dump_prior(prior: Prior, path: str | PathLike[str], tables: int, batch: int,
     batches = -(-tables // batch)
     with atomic_path(path) as scratch, h5py.File(scratch, "w") as file:
         for index in trange(batches, desc="prior dump", unit="batch", mininterval=1):
-            episode = prior(Draw(seed, index, batches, min(batch, tables - index * batch)))
+            wanted = min(batch, tables - index * batch)
+            episode = prior(Draw(seed, index, batches, wanted))
+            if len(episode.answers) != wanted:
+                raise ValueError(
+                    f"The prior drew {len(episode.answers)} tables when asked for {wanted}, and a dump needs full "
+                    "batches. Dump and pretrain with `batch: 1`, or leave `dump` out to draw tables on the fly."
+                )
             for name, values in _arrays(episode).items():
                 _store(file, name, values, index * batch, tables)
         file["max_num_classes"] = [file["num_classes"][:].max()]
@@ -41,13 +48,18 @@ def _arrays(episode: Episode) -> dict[str, np.ndarray]:
         "train_test_split_index": task.support.shape[1],
         "num_classes": task.classes,
     }
-    extras = {"graph": task.graph, "categorical": task.categorical}
-    return {
+    arrays = {
         "X": rows,
         "y": torch.cat([task.labels, episode.answers], dim=1).float().numpy(),
         **{name: np.full(len(rows), size, dtype=np.int32) for name, size in sizes.items()},
-        **{name: values.bool().numpy() for name, values in extras.items() if values is not None},
     }
+    if task.categorical is not None:
+        arrays["categorical"] = task.categorical.numpy()
+    if task.graph is not None:
+        # (B, links, 2) pairs of columns. No column links to itself, so padding reads as no link.
+        pairs = [graph.to_sparse().coalesce().indices().T for graph in task.graph]
+        arrays["links"] = pad_sequence(pairs, batch_first=True).int().numpy()
+    return arrays
 
 
 def _store(file: h5py.File, name: str, values: np.ndarray, start: int, tables: int) -> None:
@@ -79,7 +91,7 @@ class DumpedPrior:
             raise ValueError(f"{path} is not a readable prior dump ({error}). Delete it and dump it again.") from error
         self.lengths = np.asarray(file.get("num_datapoints", np.full(len(self.rows), self.rows.shape[1])))
         self.classes = np.asarray(file.get("num_classes", np.zeros(len(self.rows), dtype=int)))
-        self.graph, self.categorical = file.get("graph"), file.get("categorical")
+        self.links, self.categorical = file.get("links"), file.get("categorical")
 
     def __call__(self, draw: Draw) -> Episode:
         tables = (draw.index * draw.tables + np.arange(draw.tables)) % len(self.rows)
@@ -87,8 +99,8 @@ class DumpedPrior:
         length, width = self.lengths[tables].min(), self.widths[tables].max()
         labels = _read(self.labels, tables, length)
         extras = {}
-        if self.graph is not None:
-            extras["graph"] = _read(self.graph, tables, width, width).float()
+        if self.links is not None and (graph := _graph(self.links, tables, width)).values().numel():
+            extras["graph"] = graph
         if self.categorical is not None:
             extras["categorical"] = _read(self.categorical, tables, width)
         classes = max(int(labels.max()) + 1, int(self.classes[tables].max()))
@@ -101,3 +113,12 @@ def _read(array: h5py.Dataset, tables: np.ndarray, *shape: int) -> torch.Tensor:
     corners = np.stack([array[(table, *map(slice, shape))] for table in tables])
     padding = [(0, wanted - stored) for wanted, stored in zip((len(tables), *shape), corners.shape, strict=True)]
     return torch.from_numpy(np.pad(corners, padding))
+
+
+def _graph(array: h5py.Dataset, tables: np.ndarray, width: int) -> torch.Tensor:
+    """A sparse (B, C, C) graph from padded pairs of columns."""
+    links = _read(array, tables, *array.shape[1:])
+    table, link = (links[..., 0] != links[..., 1]).nonzero(as_tuple=True)
+    indices = torch.cat([table[None], links[table, link].T])
+    shape = (len(links), width, width)
+    return torch.sparse_coo_tensor(indices, torch.ones(len(table)), shape, check_invariants=True).coalesce()

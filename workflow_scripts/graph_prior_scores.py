@@ -1,0 +1,15 @@
+"""Turn the study's predictions and trials into the scores that its table and figures read."""
+
+from typing import TYPE_CHECKING
+
+from knowstfm.pipeline.logs import logged
+from knowstfm.prior_study.facts import gather_facts
+from knowstfm.prior_study.search import read_trials
+from knowstfm.prior_study.tasks import read_splits
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with logged(snakemake.log[0]):
+    tasks, trials = read_splits(snakemake.input.splits), read_trials(snakemake.input.trials)
+    gather_facts(snakemake.params.study, tasks, snakemake.input.predictions, trials).write(snakemake.params.facts)

@@ -1,0 +1,16 @@
+"""Score one search trial on every outer fold's inner validation rows."""
+
+from typing import TYPE_CHECKING
+
+from knowstfm.pipeline.logs import logged
+from knowstfm.pipeline.records import write_record
+from knowstfm.prior_study.evaluate import validation_aucs
+from knowstfm.prior_study.tasks import read_splits
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with logged(snakemake.log[0]):
+    scores = validation_aucs(snakemake.input.checkpoint, read_splits(snakemake.input.splits), snakemake.params.device)
+    trial = {"family": snakemake.wildcards.family, "trial": int(snakemake.wildcards.trial)}
+    write_record(trial | {"settings": snakemake.params.settings, "validation_auc": scores}, snakemake.output.scores)
