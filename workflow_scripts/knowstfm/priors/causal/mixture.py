@@ -1,7 +1,7 @@
 """The graph prior: pick a family, draw one graph and one SCM, and emit a batch of tables that differ only in noise."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -46,8 +46,8 @@ class GraphPrior:
         final_weights, families = final_weights or weights, families or {}
         if unknown := sorted({*weights, *final_weights, *families} - set(FAMILIES)):
             raise ValueError(f"Unknown graph families {unknown}. Choose from {list(FAMILIES)}.")
-        samplers = tuple(family(**families.get(name, {})) for name, family in FAMILIES.items())
-        return cls(samplers, _shares(weights), _shares(final_weights), TableShape(**(shape or {})))
+        samplers = tuple(_configured(family, families.get(name, {})) for name, family in FAMILIES.items())
+        return cls(samplers, _shares(weights), _shares(final_weights), _configured(TableShape, shape or {}))
 
     def graph(self, rng: np.random.Generator, progress: float) -> tuple[Sampler, CausalGraph]:
         shares = (1 - progress) * self.first_shares + progress * self.last_shares
@@ -74,3 +74,13 @@ def _shares(weights: Mapping[str, float]) -> np.ndarray:
     if not (shares.min() >= 0 and 0 < shares.sum() < np.inf):
         raise ValueError(f"Mixture weights must be zero or positive, and not all zero; got {dict(weights)}.")
     return shares / shares.sum()
+
+
+def _configured(kind: type, settings: Mapping[str, Any]) -> Any:
+    known = [field.name for field in fields(kind)]
+    for name, value in settings.items():
+        if name not in known:
+            raise ValueError(f"{kind.__name__} has no setting {name!r}. It has {', '.join(known)}.")
+        if isinstance(value, list | tuple) and not name.endswith("noise") and value[0] > value[1]:
+            raise ValueError(f"{name} is a range, so its lower end comes first; got {value}.")
+    return kind(**settings)
