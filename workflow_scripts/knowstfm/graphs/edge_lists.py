@@ -1,4 +1,4 @@
-"""Reading edge lists (STRING's included) and GMT gene sets from rows of text."""
+"""Reading edge lists, STRING's included, from rows of text."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -31,7 +31,7 @@ def read_edge_list(head: list[Row], rows: Iterator[Row], path: Path, min_score: 
     """`rows` are all rows and `head` the first of them. An unknown header becomes an edge that matches no column."""
     start, titles, ends = _find_header(head) or (0, [], _guess_ends(head))
     score = next((titles.index(name) for name in ("combinedscore", "weight") if name in titles), None)
-    if ends and "preferrednamea" in titles and "score" in titles:
+    if "preferrednamea" in titles and "score" in titles:
         score = titles.index("score")
     is_string = score is not None and titles[score] != "weight"
     nodes: dict[str, None] = {}
@@ -48,7 +48,7 @@ def read_edge_list(head: list[Row], rows: Iterator[Row], path: Path, min_score: 
                 try:
                     value = float(row[score].replace(",", "."))
                 except ValueError:
-                    if _titles(row) == titles:  # files joined end to end
+                    if plain_titles(row) == titles:  # files joined end to end
                         continue
                     raise ValueError(f"row {line} has the score {row[score]!r}, which is not a number") from None
                 # STRING's downloads count to 1,000 and its web exports to 1.
@@ -61,23 +61,10 @@ def read_edge_list(head: list[Row], rows: Iterator[Row], path: Path, min_score: 
     return _name_proteins(index, path) if nodes and all(map(_STRING_ID.fullmatch, nodes)) else index
 
 
-def read_gene_sets(rows: Iterable[Row]) -> GraphIndex:
-    """GMT: a set's name, its description, then its genes, to which Enrichr may append a weight ("TP53,1.0")."""
-    members = [
-        (gene.partition(",")[0], number)
-        for number, row in enumerate(rows)
-        if row and not row[0].startswith("#")
-        for gene in row[2:]
-        if gene
-    ]
-    return GraphIndex.from_links(sorted({gene for gene, _ in members}), [], {"set": members})
-
-
-def looks_like_gene_sets(head: list[Row]) -> bool:
-    """A GMT file under another suffix shows by its descriptions, which are blank, "na" or addresses."""
-    rows = [row for row in head if sum(map(bool, row)) > 1]
-    described = [len(row) > 2 and (row[1].lower() in ("", "na") or row[1].startswith("http")) for row in rows]
-    return sum(described) > len(rows) / 2
+def read_interactions(rows: Iterable[Row]) -> GraphIndex:
+    """Cytoscape's SIF: a node, the kind of interaction, then any number of partners."""
+    filled = [row for row in rows if row and row[0]]
+    return GraphIndex.from_links((row[0] for row in filled), ((row[0], b) for row in filled for b in row[2:] if b))
 
 
 def string_info_files(path: Path) -> list[Path]:
@@ -85,7 +72,7 @@ def string_info_files(path: Path) -> list[Path]:
     return sorted(path.parent.glob("*protein.info*"))
 
 
-def _titles(row: Row) -> Row:
+def plain_titles(row: Row) -> Row:
     return [re.sub(r"[^a-z0-9]", "", cell.lower()) for cell in row]
 
 
@@ -95,20 +82,20 @@ def _find_header(head: list[Row]) -> tuple[int, Row, tuple[int, int]] | None:
         (i for i, row in enumerate(head) if len(row) > 1 and all(row[:2]) and row[0][0] != "#"), len(head)
     )
     for number, row in enumerate(head):
-        titles = _titles(row)
+        titles = plain_titles(row)
         below = [other for other in head[number + 1 :] if any(other)]
         for a, b in _ENDS:
             if a not in titles or b not in titles:
                 continue
             # In a bare list over columns called gene1, gene2, gene3, such a row is an edge.
             names = {row[titles.index(a)], row[titles.index(b)]}
-            others = [other for other in head if _titles(other) != titles]
+            others = [other for other in head if plain_titles(other) != titles]
             if any(names & set(other) for other in others) or (number > first_data + 3):
                 continue
             if (
                 len(row) == 2
                 and a[-1] == "1"
-                and any(re.fullmatch(rf"{a[:-1]}\d+", cell) for o in others for cell in _titles(o))
+                and any(re.fullmatch(rf"{a[:-1]}\d+", cell) for o in others for cell in plain_titles(o))
             ):
                 continue
             if below and all(len(other) == len(row) + 1 for other in below):  # R writes no title over its row names
@@ -133,16 +120,15 @@ def _guess_ends(head: list[Row]) -> tuple[int, int]:
         raise ValueError("its rows differ in length. Give one edge a row, or name a file of gene sets *.gmt")
     if not body or min(map(len, body)) < 3:
         return 0, 1
-    if not any(row[0] for row in body) or (body and not top[0]) or len(top) + 1 == len(body[0]):
+    if not top[0] or len(top) + 1 == len(body[0]):
         return 1, 2
     first, second, third = ({row[column] for row in rows} for column in range(3))
-    sif = second <= {"pp", "pd", "interacts with", "interacts_with", "interacts-with"}
     is_number = any(re.fullmatch(r"[-+]?[\d.,]+", cell) for cell in third)
-    return (0, 2) if sif or (first & third and not is_number and not second & (first | third)) else (0, 1)
+    return (0, 2) if first & third and not is_number and not second & (first | third) else (0, 1)
 
 
 def _name_proteins(index: GraphIndex, path: Path) -> GraphIndex:
-    symbols = {}
+    symbols: dict[str, str] = {}
     for info in string_info_files(path):
         with smart_open.open(info, encoding="utf-8-sig") as file:
             symbols.update((cells[0], cells[1]) for line in file if len(cells := line.split()) > 1)

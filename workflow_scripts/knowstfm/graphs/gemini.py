@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import jsonschema
 
 from knowstfm.data.retries import TRANSIENT_STATUSES, ServiceError, TransientError, retry_after
-from knowstfm.graphs.settings import LinkSettings
+from knowstfm.graphs.settings import LinkSettings, clients_installed
 
 _TIMEOUT_FACTOR = 5  # a reply is silent until the model has finished thinking
 
@@ -24,9 +24,10 @@ def has_key() -> bool:
 def ask(prompt: str, schema: dict[str, Any], settings: LinkSettings) -> Answer:
     if not settings.paid_calls:
         raise PermissionError("Gemini calls are paid for, and paid_calls is off.")
-    import httpx2
-    from google import genai
-    from google.genai import errors, types
+    with clients_installed():
+        import httpx2
+        from google import genai
+        from google.genai import errors, types
 
     options = types.HttpOptions(
         api_version=settings.api_version,

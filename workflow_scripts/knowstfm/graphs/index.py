@@ -51,8 +51,8 @@ class GraphIndex:
 
         ends = number(links, names)
         members = {relation: number(pairs, {}) for relation, pairs in (memberships or {}).items()}
-        groups = {name: _matrix(*pairs, (len(names), pairs[1].max(initial=-1) + 1)) for name, pairs in members.items()}
-        return cls(names, _undirected(_matrix(*ends, (len(names), len(names)))), groups)
+        groups = {name: _matrix(pairs, (len(names), pairs[1].max(initial=-1) + 1)) for name, pairs in members.items()}
+        return cls(names, _undirected(_matrix(ends, (len(names), len(names)))), groups)
 
     def __len__(self) -> int:
         return self.direct.shape[0]
@@ -112,31 +112,21 @@ class GraphIndex:
     def with_aliases(self, genes: GeneNames | None = None) -> Self:
         """Match columns whatever their case and, given HGNC's table, under any name of their gene.
 
-        Nodes that turn out to be one gene are merged. An Entrez id held as an alias outranks the node's own name.
+        Nodes that turn out to be one are merged. An Entrez id held as an alias outranks the node's own name.
         """
         genes = genes or GeneNames()
-        symbols = {node: symbol for name, node in self.names.items() if (symbol := genes.resolve(name))}
-        symbols |= {
-            node: symbol for key, node in self.aliases.items() if key.isdigit() and (symbol := genes.resolve(key))
-        }
-        kept: dict[str | int, int] = {}
-        new = [kept.setdefault(symbols.get(node, node), len(kept)) for node in range(len(self))]
-        approved = {symbol: node for symbol, node in kept.items() if isinstance(symbol, str)}
+        known = {node: name_key(name) for name, node in self.names.items()}
+        known |= {node: gene for name, node in self.names.items() if (gene := genes.resolve(name))}
+        known |= {node: gene for key, node in self.aliases.items() if key.isdigit() and (gene := genes.resolve(key))}
+        kept: dict[str | int, int] = {}  # what a node is known as -> its new number
+        new = [kept.setdefault(known.get(node, node), len(kept)) for node in range(len(self))]
 
-        names = {
-            name: new[node] for name, node in self.names.items() if genes.resolve(name) in (None, symbols.get(node))
-        }
-        names |= approved
+        names = {name: new[node] for name, node in self.names.items() if genes.resolve(name) in (None, known[node])}
         aliases = {key: new[node] for key, node in self.aliases.items() if key not in genes.table}
-        aliases |= {
-            key: approved[meant[0]] for key, meant in genes.table.items() if len(meant) == 1 and meant[0] in approved
-        }
-        spellings: dict[str, int] = {}
-        for name, node in names.items():  # names that differ only in case stay apart
-            key = name_key(name)
-            spellings[key] = node if spellings.get(key, node) == node else -1
+        aliases |= {key: kept[meant[0]] for key, meant in genes.table.items() if len(meant) == 1 and meant[0] in kept}
+        aliases |= {name_key(name): node for name, node in (names | kept).items() if isinstance(name, str)}
         merged = self._mapped(_assignment(np.array(new, dtype=np.int64), len(kept)).T.tocsr())
-        return replace(merged, names=names, aliases=aliases | spellings)
+        return replace(merged, names=names, aliases=aliases)
 
     def _mapped(self, mapping: sparse.csr_array) -> Self:
         """Give each row of `mapping` (new N, N) the links of the nodes that it marks."""
@@ -163,7 +153,7 @@ class GraphIndex:
             with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
                 header = json.loads(arrays["header"].tobytes())
                 if (found := header["format_version"]) <= FORMAT_VERSION:
-                    direct, *groups = (_matrix(*arrays[f"arr_{i}"], shape) for i, shape in enumerate(header["shapes"]))
+                    direct, *groups = (_matrix(arrays[f"arr_{i}"], shape) for i, shape in enumerate(header["shapes"]))
                     relations = dict(zip(header["relations"], groups, strict=True))
                     return cls(header["names"], _undirected(direct), relations, header["aliases"])
         except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
@@ -173,14 +163,15 @@ class GraphIndex:
         )
 
 
-def _matrix(rows: np.ndarray, columns: np.ndarray, shape: Sequence[int]) -> sparse.csr_array:
+def _matrix(marks: np.ndarray, shape: Sequence[int]) -> sparse.csr_array:
+    rows, columns = marks
     return sparse.csr_array((np.ones(len(rows), dtype=bool), (rows, columns)), shape=tuple(shape))
 
 
 def _assignment(nodes: np.ndarray, count: int) -> sparse.csr_array:
     """(len(nodes), count), with a mark in each row whose node is not -1."""
     known = np.flatnonzero(nodes >= 0)
-    return _matrix(known, nodes[known], (len(nodes), count))
+    return _matrix(np.stack([known, nodes[known]]), (len(nodes), count))
 
 
 def _undirected(matrix: sparse.csr_array) -> sparse.csr_array:

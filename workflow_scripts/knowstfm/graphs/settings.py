@@ -1,5 +1,7 @@
 """How the linking of general tables reaches its three services."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from knowstfm.data.retries import Retries
@@ -25,3 +27,12 @@ class LinkSettings:
             raise ValueError(
                 f"ancestor_depth={self.ancestor_depth} must be positive, and candidates={self.candidates} 1 to 50."
             )
+
+
+@contextmanager
+def clients_installed() -> Iterator[None]:
+    """Wraps the imports of the optional clients, which a complete QID file does not need."""
+    try:
+        yield
+    except ImportError as error:
+        raise ImportError(f"Linking needs {error.name}. Install it with: pip install 'knowstfm[wikidata]'") from error

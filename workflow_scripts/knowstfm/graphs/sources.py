@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -17,7 +18,8 @@ from knowstfm.data.addresses import PRIMEKG_CHECKSUM, PRIMEKG_URL
 from knowstfm.data.cache import cache_dir
 from knowstfm.data.download import cached_download
 from knowstfm.data.genes import GeneNames
-from knowstfm.graphs.edge_lists import Row, looks_like_gene_sets, read_edge_list, read_gene_sets, string_info_files
+from knowstfm.graphs.edge_lists import Row, read_edge_list, read_interactions, string_info_files
+from knowstfm.graphs.gene_sets import looks_like_gene_sets, read_gene_sets, read_memberships
 from knowstfm.graphs.index import GraphIndex
 
 if TYPE_CHECKING:
@@ -65,7 +67,7 @@ def read_graph(path: str | PathLike[str], min_score: float = STRING_MIN_SCORE) -
         raise ValueError(f"Cannot read the graph {path}: it is not UTF-8 text. Save it as UTF-8.") from error
     except (ValueError, SyntaxError, EOFError, OSError, BadZipFile, csv.Error) as error:
         raise ValueError(f"Cannot read the graph {path}: {str(error).rstrip('.')}.") from error
-    if not index.direct.nnz and not any(members.nnz for members in index.groups.values()):
+    if not index.direct.nnz and not any((members.sum(axis=0) > 1).any() for members in index.groups.values()):
         raise ValueError(f"The graph {path} holds no links. Give PrimeKG's kg.csv, an edge list or a GMT file.")
     return index.with_aliases()
 
@@ -110,7 +112,7 @@ def _parse(path: Path, min_score: float) -> GraphIndex:
     if ".xlsx" in suffixes:
         import pandas as pd
 
-        sheet = pd.read_excel(path, header=None, dtype=str, keep_default_na=False)
+        sheet = pd.read_excel(path, header=None, dtype=str, keep_default_na=False, engine="calamine")
         return _parse_rows(([cell.strip() for cell in row] for row in sheet.to_numpy()), path, None, min_score)
     with smart_open.open(path, encoding="utf-8-sig", newline="") as file:
         lines = list(islice(file, _HEAD_ROWS))
@@ -118,13 +120,14 @@ def _parse(path: Path, min_score: float) -> GraphIndex:
             raise ValueError("it is a web page, as a failed download leaves behind. Download the file again")
         delimiter = _find_delimiter(lines)
         text = chain(lines, file) if delimiter != " " else (" ".join(line.split()) for line in chain(lines, file))
-        cells = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=False)
+        cells = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
         return _parse_rows(([cell.strip() for cell in row] for row in cells), path, delimiter, min_score)
 
 
 def _find_delimiter(lines: list[str]) -> str:
     """The mark that splits most lines, or else a space."""
-    data = [line for line in lines if line.strip() and not line.startswith("#")]
+    # networkx ends each line with the edge's attributes in braces.
+    data = [re.sub(r" \{.*\}\s*$", "", line) for line in lines if line.strip() and not line.startswith("#")]
     split = {mark: sum(len(row) > 1 for row in csv.reader(data, delimiter=mark)) for mark in "\t;,|"}
     best = max(split, key=split.__getitem__)
     return best if split[best] and split[best] >= len(data) / 2 else " "
@@ -133,12 +136,18 @@ def _find_delimiter(lines: list[str]) -> str:
 def _parse_rows(rows: Iterator[Row], path: Path, delimiter: str | None, min_score: float) -> GraphIndex:
     head = list(islice(rows, _HEAD_ROWS))
     for number, row in enumerate(head, 1):
-        if {"x_name", "y_name"} <= set(header := [cell.lower() for cell in row]) or {"x_id", "y_id"} <= set(header):
+        header = [cell.lower().replace(" ", "_") for cell in row]
+        if {"x_id", "y_id"} <= set(header):
             from knowstfm.graphs.primekg import read_primekg
 
             if delimiter is None:
                 raise ValueError("PrimeKG does not fit in a workbook. Give it as a CSV file")
             return read_primekg(path, header, delimiter, skip_rows=number)
-    if ".gmt" in path.name.lower() or looks_like_gene_sets(head):
-        return read_gene_sets(chain(head, rows))
-    return read_edge_list(head, chain(head, rows), path, min_score)
+    rows, suffixes = chain(head, rows), [suffix.lower() for suffix in path.suffixes]
+    if ".sif" in suffixes:
+        return read_interactions(rows)
+    if ".gmt" in suffixes or looks_like_gene_sets(head):
+        return read_gene_sets(rows)
+    if (index := read_memberships(head, rows)) is not None:
+        return index
+    return read_edge_list(head, rows, path, min_score)

@@ -74,7 +74,8 @@ def _choose_items(sheet: Sheet, path: Path, settings: LinkSettings, replies: Pat
         log.warning("Without the setting contact (an e-mail address or URL), Wikimedia allows 10 searches a minute.")
     offers = {}
     for column in tqdm(sheet.columns, desc=f"Searching Wikidata for {sheet.name}", delay=2):
-        proposal, candidates = proposals[column], {}
+        proposal = proposals[column]
+        candidates: dict[str, dict[str, str]] = {}
         for term in filter(None, map(str.strip, proposal["queries"][:MAX_QUERIES])):
             hits = kept((settings.search_url, settings.candidates, term), partial(search, term, settings))
             candidates |= {hit["qid"]: hit for hit in hits}

@@ -10,14 +10,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from http.client import HTTPException
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.error import HTTPError
 
-from SPARQLWrapper import JSON, POST, SPARQLWrapper
-from SPARQLWrapper.SPARQLExceptions import EndPointInternalError, SPARQLWrapperException
-
 from knowstfm.data.retries import ServiceError, TransientError, raise_status, user_agent
-from knowstfm.graphs.settings import LinkSettings
+from knowstfm.graphs.settings import LinkSettings, clients_installed
 from knowstfm.graphs.wikidata.search import QID
 
 _ENTITY, _PROPERTY = "http://www.wikidata.org/entity/", "http://www.wikidata.org/prop/direct/"
@@ -120,6 +117,10 @@ def _statements(
 
 
 def _select(query: str, settings: LinkSettings) -> set[tuple[str, str, str]]:
+    with clients_installed():
+        from SPARQLWrapper import JSON, POST, SPARQLWrapper
+        from SPARQLWrapper.SPARQLExceptions import EndPointInternalError, SPARQLWrapperException
+
     url = settings.sparql_url
     client = SPARQLWrapper(url, agent=f"{user_agent(settings.contact)} SPARQLWrapper", returnFormat=JSON)
     client.setMethod(POST)
@@ -127,7 +128,7 @@ def _select(query: str, settings: LinkSettings) -> set[tuple[str, str, str]]:
     client.setQuery(query)
     try:
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # for an HTML page, handled below
-            body = client.queryAndConvert()
+            body: Any = client.queryAndConvert()
     except HTTPError as error:
         raise_status(url, error.code, dict(error.headers))
     except (EndPointInternalError, HTTPException, TimeoutError, ValueError) as error:
@@ -141,7 +142,7 @@ def _select(query: str, settings: LinkSettings) -> set[tuple[str, str, str]]:
             f"{url} cannot be reached ({error}). Check the network and the setting sparql_url."
         ) from error
     try:
-        rows = body["results"]["bindings"]  # type: ignore[index, call-overload]
+        rows = body["results"]["bindings"]
         return {(s, p, o) for row in rows for s, p, o in [[row[name]["value"].rpartition("/")[2] for name in "spo"]]}
     except (KeyError, TypeError) as error:
         raise TransientError(f"{url} sent something other than SPARQL results: {str(body)[:200]}") from error
