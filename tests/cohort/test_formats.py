@@ -74,6 +74,17 @@ def test_thousands_that_could_be_decimals_are_not_guessed(read, matrix):
     assert_clean(read("x.csv", decimal="comma", scale="log"), counts.astype(float))
 
 
+def test_many_grouped_thousands_speak_for_themselves(read, matrix):
+    counts = pd.DataFrame(np.random.default_rng(0).integers(0, 3000, (12, 200)), matrix.index).add_prefix("G")
+    counts.T.map("{:,}".format).to_csv("x.csv")
+    assert_clean(read("x.csv", scale="log"), counts.astype(float))
+
+
+def test_the_order_of_the_samples_in_the_file_changes_nothing(read, matrix):
+    matrix.sample(frac=1, random_state=0).to_csv("x.csv")
+    assert_clean(read("x.csv"), matrix)
+
+
 def test_another_encoding_is_named_and_can_be_chosen(read, matrix):
     matrix.to_csv("x.tsv", sep="\t", encoding="utf-16")
     with pytest.raises(ValueError, match=r"x\.tsv is not text.*--encoding"):

@@ -99,6 +99,12 @@ def test_the_label_may_be_in_the_matrix_and_is_never_a_feature(read, matrix, tra
         assert (list(cohort.features), cohort.labels) == (list(matrix), labels)
 
 
+def test_genes_that_are_named_like_an_id_or_the_label_stay(read, matrix):
+    matrix.rename(columns={"CD8A": "IDS", "ESR1": "ID1"}).to_csv("x.csv")
+    change_sheet(TP53=["mutant", "wild type"] * 6)
+    assert list(read("x.csv", label="TP53").features) == ["TP53", "ERBB2", "IDS", "BRCA1", "MKI67", "ID1"]
+
+
 def test_repeated_patients_are_grouped_unasked(read, matrix):
     matrix.to_csv("x.csv")
     change_sheet(**{"Patient ID": [name for number in range(6) for name in (f"P{number}", f" p{number}")]})
@@ -128,7 +134,7 @@ def test_ids_never_become_features_of_a_general_table(read):
         }
     )
     table.to_csv("x.csv", index=False)
-    features = read("x.csv", samples=None).features
+    features = read("x.csv", samples=None).features.loc[table["PassengerId"].astype(str)]
     assert list(features) == ["lipid", "dose", "AST", "sex"]
     assert list(features["dose"]) == [number / 4 for number in range(30)]
     np.testing.assert_array_equal(features["AST"], [*table["AST"][:29], np.nan])

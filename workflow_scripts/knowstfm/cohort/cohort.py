@@ -11,6 +11,7 @@ import pandas as pd
 from knowstfm.cohort.features import Measurement
 from knowstfm.cohort.names import fold
 from knowstfm.files import atomic_path
+from knowstfm.pipeline.records import check_version
 
 FORMAT_VERSION = 1
 
@@ -58,14 +59,9 @@ class Cohort:
     def load(cls, path: str | PathLike[str]) -> "Cohort":
         with np.load(Path(path)) as arrays:
             header, numbers = json.loads(arrays["header"].tobytes()), arrays["numbers"]
-        require_readable(path, header.pop("format_version"), FORMAT_VERSION)
+        check_version(path, header.pop("format_version"), FORMAT_VERSION)
         ids, columns, text = (header["features"][key] for key in ("ids", "columns", "text"))
         features = pd.DataFrame(numbers, ids, [name for name in columns if name not in text])
         if text:
             features = features.join(pd.DataFrame(text, ids, dtype=object))[columns]
         return cls(**header | {"features": features, "measurement": Measurement(**header["measurement"])})
-
-
-def require_readable(path: str | PathLike[str], found: int, newest: int) -> None:
-    if found > newest:
-        raise ValueError(f"{path} has format {found}, and this release reads up to {newest}. Upgrade knowstfm.")

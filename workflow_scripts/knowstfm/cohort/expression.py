@@ -131,8 +131,14 @@ def _name_genes(table: pd.DataFrame, options: FeatureOptions, platform: str | No
     if genes.table and probes is None and (unannotated_probes or known < len(given) / 5):
         notes.append("The names do not look like human genes, so they stay as they are.")
         genes = GeneNames()
-    merged, report = merge_genes(table, genes, probes)
+    dashed = (name.replace(".", "-") for name in given)  # R writes HLA-A as HLA.A
+    names = [other if genes.candidates(other) else name for name, other in zip(given, dashed, strict=True)]
+    merged, report = merge_genes(table.set_axis(names, axis=1), genes, probes)
 
+    if merged.empty:
+        raise ValueError(
+            f"No row or column names a single gene: the names start {listed(given[:3])}. See --gene-column."
+        )
     notes.append(f"{len(given):,} {kind} gave {merged.shape[1]:,} genes.")
     dates = {name: symbol for name, symbol in report.renamed.items() if date_genes(name_key(name))}
     others = {name: symbol for name, symbol in report.renamed.items() if name not in dates}

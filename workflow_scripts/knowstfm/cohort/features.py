@@ -17,7 +17,7 @@ from knowstfm.cohort.samples import Samples
 from knowstfm.cohort.table import Table
 
 _MOST_LEVELS = 10  # a column with more different numbers is a measurement, and text in it is a mistake
-_AMOUNT = re.compile(r"([$€£¥]?)\s?([-−+]?\d[\d.,]*)(\s?[%$€£¥]|\s[^\W\d][\w/]*|)")
+_AMOUNT = re.compile(r"([$€£¥]?)\s?([-−+]?\d[\d.,]*)(\s?[%$€£¥]|\s[^\W\d][\w/]*)?")
 
 
 @dataclass(frozen=True)
@@ -68,11 +68,12 @@ def read_features(
 def _without_ids(samples: Samples, options: FeatureOptions, notes: list[str]) -> Table:
     table = samples.table
     if samples.transposed:
-        return table
+        return table.columns([column for column, name in enumerate(table.header) if name not in options.drop])
     kept = {table.require(name, "--keep") for name in options.keep}
     dropped = {table.require(name, "--drop") for name in options.drop}
-    steps = np.diff(table.numbers, axis=0)
-    counts_rows = (steps == 1).all(axis=0) & (len(table) >= 10)
+    # A row number, in any order and with a few rows gone, is whole, never repeats and leaves few gaps.
+    steps = np.diff(np.sort(table.numbers.clip(-1e18, 1e18), axis=0), axis=0)
+    counts_rows = (steps >= 1).all(axis=0) & ((steps == 1).sum(axis=0) >= max(9, 0.8 * len(table)))
     all_text = table.is_text.mean(axis=0) > 0.9
 
     def is_id(column: int) -> bool:
@@ -124,8 +125,10 @@ def _typed(samples: Samples, categorical: dict[int, bool | None], notes: list[st
 def _amounts(cells: list[str]) -> np.ndarray | None:
     """The numbers of a column such as `12.5 mg` or `$40`, if all its cells have one unit."""
     parts = [_AMOUNT.fullmatch(cell) for cell in cells]
-    units = {(part[1], part[3].strip()) if part else None for part, cell in zip(parts, cells, strict=True) if cell}
-    if len(units) != 1 or None in units:
+    units = {
+        (part[1], (part[3] or "").strip()) if part else None for part, cell in zip(parts, cells, strict=True) if cell
+    }
+    if len(units) != 1 or units <= {None, ("", "")}:
         return None
     digits = pa.array([part[2] if part else "" for part in parts], pa.large_string())
     return parse_numbers(digits, guess_decimal(digits, 1, False, "--decimal"))

@@ -4,9 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-_ID_WORDS = {"id", "ids", "identifier", "barcode", "accession", "mrn", "uuid"}
+_ID_WORDS = {"id", "identifier", "barcode", "accession", "mrn", "uuid"}
 _PERSON = r"(patient|subject|donor|participant|individual|animal|mouse)s?(id|no|nr|number|name|code)?"
-_ROW = r"(sample|specimen|record|case|row|run)s?(id|no|nr|number|names?|code)?|name|index|unnamed\d+|pid|"
+_ROW = r"(sample|specimen|record|case|row|run)s?(ids?|no|nr|number|names?|code)?|name|index|unnamed\d+|pid|"
 
 
 def fold(name: str) -> str:
@@ -19,12 +19,17 @@ def squeeze(name: str) -> str:
     return re.sub(r"[\s_.\-]", "", fold(name))
 
 
+def counting_order(name: str) -> str:
+    """A sort key under which S2 comes before S10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+
 def names_a_person(column: str) -> bool:
     return re.fullmatch(_PERSON, squeeze(column)) is not None
 
 
 def names_an_id(column: str) -> bool:
-    """True for `id`, `PassengerId`, `sample_name` or no name at all, and false for `lipid` or the gene `ID1`."""
+    """True for `id`, `PassengerId`, `sample_name` or no name at all, and false for `lipid` or the genes `ID1` and `IDS`."""
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower())
     at_either_end = {*words[-1:], *words[:1]} & {"id"} or {*words[-1:]} & _ID_WORDS
     return bool(at_either_end or names_a_person(column) or re.fullmatch(_ROW, squeeze(column)))

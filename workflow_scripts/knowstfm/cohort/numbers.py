@@ -29,11 +29,13 @@ def guess_decimal(cells: pa.Array, width: int, semicolons: bool, flag: str) -> s
         return "point"
     # Grouped thousands leave smaller whole numbers in the same column, and three fixed decimals do not.
     whole = matches(cells, r"^[+-]?[1-9]\d{1,2}$").reshape(-1, width)
-    mixed = (ambiguous.any(axis=0) & whole.any(axis=0)).any()
+    mixed = ambiguous[:, whole.any(axis=0)].sum()
     example = cells[int(ambiguous.argmax())].as_py()
-    if not mixed and ("." in example or semicolons):
-        return "point" if "." in example else "comma"
     as_decimal, as_thousands = ("point", "comma") if "." in example else ("comma", "point")
+    if not mixed and ("." in example or semicolons):
+        return as_decimal
+    if mixed >= 100:  # a writer that shortens 12.000 to 12 would have shortened one in ten of these to two decimals
+        return as_thousands
     raise ValueError(
         f"{example!r} could have three decimals or grouped thousands, and no other number in the file settles it. "
         f"Pass {flag} {as_decimal} for decimals, or {flag} {as_thousands} for thousands."

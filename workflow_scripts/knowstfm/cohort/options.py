@@ -1,6 +1,6 @@
 """Every guess that the reader makes, and the option that overrides it. The command line is built from these fields."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 
@@ -50,20 +50,54 @@ class LabelOptions:
 
 
 @dataclass(frozen=True)
+class GraphOptions:
+    """Where the links between features come from."""
+
+    graph: str | None = option(
+        "PrimeKG's kg.csv, an edge list or a GMT file; or 'primekg' or 'wikidata'", metavar="FILE"
+    )
+    descriptions: str | None = option("for Wikidata: a table of column names and descriptions", metavar="FILE")
+    qids: str | None = option("for Wikidata: where the links are kept (default: DATA.qids.yaml)", metavar="FILE")
+    paid_calls: bool = option("for Wikidata: allow two Gemini calls if that file is absent", False, action="store_true")
+    contact: str = option("for Wikidata: your e-mail address, which raises its rate limit", "", metavar="ADDRESS")
+
+
+@dataclass(frozen=True)
+class PredictOptions:
+    """How far a new cohort may differ from the training samples."""
+
+    max_missing: float = option("share of the model's features that may be absent", 0.2, type=float, metavar="SHARE")
+    align: bool = option(
+        "give each feature its training mean and spread; valid only if the classes are mixed as in training",
+        False,
+        action="store_true",
+    )
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.max_missing <= 1:
+            raise ValueError(f"--max-missing {self.max_missing} is not between 0 and 1. For 30%, give 0.3.")
+
+
+@dataclass(frozen=True)
 class CohortOptions:
     data: str
-    labels: LabelOptions = LabelOptions()
-    features: FeatureOptions = FeatureOptions()
-    data_table: TableOptions = TableOptions()
-    samples_table: TableOptions = TableOptions()
+    labels: LabelOptions
+    features: FeatureOptions
+    data_table: TableOptions
+    samples_table: TableOptions
 
     @classmethod
     def from_flat(cls, values: dict[str, Any]) -> "CohortOptions":
-        """Build from one mapping, as a config or the command line gives it. Absent and None both mean "guess"."""
+        tables = pick(TableOptions, values), pick(TableOptions, values, "samples_")
+        return cls(values["data"], pick(LabelOptions, values), pick(FeatureOptions, values), *tables)
 
-        def section(kind: type, prefix: str = "") -> Any:
-            names = kind.__dataclass_fields__  # type: ignore[attr-defined]
-            return kind(**{name: values[prefix + name] for name in names if values.get(prefix + name) is not None})
 
-        tables = section(TableOptions), section(TableOptions, "samples_")
-        return cls(values["data"], section(LabelOptions), section(FeatureOptions), *tables)
+def pick(kind: Any, values: dict[str, Any], prefix: str = "") -> Any:
+    """One kind of options from a config section or a command line. Absent and None both mean the default."""
+    given = {entry.name: values.get(prefix + entry.name) for entry in fields(kind)}
+    return kind(**{name: value for name, value in given.items() if value is not None})
+
+
+def qid_file(values: dict[str, Any]) -> str:
+    """Beside the data, so that a study and a later fit pay for the links once."""
+    return values.get("qids") or f"{values['data']}.qids.yaml"

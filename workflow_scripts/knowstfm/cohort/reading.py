@@ -11,7 +11,7 @@ from knowstfm.cohort.cohort import Cohort
 from knowstfm.cohort.features import Measurement, read_features
 from knowstfm.cohort.formats import Source, read_cls, read_source, suffix
 from knowstfm.cohort.labels import read_labels, value_keys
-from knowstfm.cohort.names import listed, names_a_person, squeeze
+from knowstfm.cohort.names import counting_order, listed, names_a_person, squeeze
 from knowstfm.cohort.options import CohortOptions, FeatureOptions
 from knowstfm.cohort.samples import Samples, find_join, guess_id_column, match_ids, samples_in_columns, samples_in_rows
 from knowstfm.cohort.table import MAX_SAMPLES, Table, from_frame
@@ -46,9 +46,14 @@ def read_cohort(options: CohortOptions) -> Cohort:
     keys = value_keys(*column_of(group, "--group")) if group else [""] * len(labels)
 
     # The label and the group are no features, even where the data repeat them beside a sample sheet.
-    reserved = {samples.table.find(name) for name in (label, group) if name}
+    # The gene KRAS, whose values are many, is no copy of a label KRAS.
+    reserved = {samples.table.find(group) if group else None}
+    copy, levels = samples.table.find(label), {"", *value_keys(label_table, label_column)}
+    if copy is not None and len({"", *value_keys(samples.table, copy)}) <= max(len(levels), len(labels) / 4):
+        reserved.add(copy)
     table = samples.table.columns([column for column in range(len(samples.table.header)) if column not in reserved])
-    kept = _usable_rows(samples.ids, labels, table, notes)
+    # In order of id, so that folds and scores do not depend on how the file was sorted.
+    kept = sorted(_usable_rows(samples.ids, labels, table, notes), key=lambda row: counting_order(samples.ids[row]))
     samples = Samples([samples.ids[row] for row in kept], table.rows(kept), samples.transposed)
     _require_distinct(samples.ids)
     features, measurement = read_features(samples, layout, source.platform, notes)

@@ -150,10 +150,11 @@ def guess_id_column(table: Table, options: FeatureOptions, reserved: set[int | N
     )
     for column in columns:
         ids, name = table.text(column), table.header[column]
-        distinct = len(set(ids)) == len(ids) and all(ids)
+        given = list(filter(None, ids))
+        distinct = len(set(given)) == len(given) > 0.9 * len(ids)
         if "sample" in fold(name) and names_an_id(name) and len(set(ids)) > len(ids) / 2:
             return column  # even with a repeat, which is then reported instead of leaking across folds
-        if distinct and (names_an_id(name) or (column == 0 and table.is_text[:, 0].all())):
+        if distinct and (names_an_id(name) or (column == 0 and table.is_text[:, 0].sum() == len(given))):
             return column
     return None
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from tqdm import tqdm
 
 from knowstfm.cohort.names import fold, listed, squeeze
 from knowstfm.cohort.numbers import guess_decimal, matches, parse_numbers
@@ -147,7 +148,7 @@ def from_rows(
 def _pad(rows: Iterable[Sequence[str]]) -> tuple[pa.Array, np.ndarray]:
     """All cells, row after row, with every row as long as the longest; and each row's own length."""
     arrays, width = [], 0
-    for row in rows:
+    for row in tqdm(rows, "Reading", unit=" rows", delay=2, leave=False):
         arrays.append(pa.array(row, pa.large_string()))
         width = max(width, len(row))
         refuse_oversize(len(arrays), width)
