@@ -1,14 +1,46 @@
-"""KnowsTFM and the graph-prior study. docs/formats.md describes the paths; docs/configuration.md the settings."""
+# KnowsTFM and the graph-prior study. docs/formats.md describes the paths, and docs/configuration.md the settings.
 
 
 configfile: workflow.source_path("config.yaml")
 
 
 include: "rules/common.smk"
+include: "rules/priors.smk"
+include: "rules/pretrain.smk"
+include: "rules/downloads.smk"
+include: "rules/data.smk"
+include: "rules/splits.smk"
+include: "rules/graphs.smk"
+include: "rules/linking.smk"
+include: "rules/finetune.smk"
+include: "rules/tables.smk"
+include: "rules/graph_priors.smk"
+include: "rules/targets.smk"
+include: "rules/study.smk"
+
+
+rule tables:
+    input:
+        expand(rules.paper_table.output, item=TABLES),
+
+
+rule figures:
+    input:
+        expand(rules.paper_figure.output, item=FIGURES),
+
+
+rule scores:
+    input:
+        SCORES,
+
+
+rule fetch:
+    input:
+        everything_fetched,
+        TABARENA,
 
 
 rule all:
     default_target: True
-    localrule: True
     input:
-        [getattr(rules, target).input for target in config["build"]],
+        [getattr(rules, target).input for target in known_targets(config["build"])],

@@ -1,5 +1,5 @@
-# For jobs that run no network: downloads, data, graphs, baselines, tables and figures.
-# The library itself needs no install: it lies beside the scripts.
+# For jobs that run no neural network: downloads, data, graphs, baselines, tables and figures.
+# Versions follow pins.txt. The library itself needs no install: it lies beside the scripts.
 channels: [conda-forge]
 dependencies:
   - python=3.11
@@ -8,4 +8,26 @@ dependencies:
       - anndata==0.12.19
       - autorank==1.3.0
       - filelock==4.7.0
+      - fsspec==2026.9.0
+      - google-genai==3.12.0
+      - h5py==3.16.0
+      - jinja2==3.1.6
+      - jsonschema==4.26.0
       - matplotlib==3.11.2
+      - networkx==3.6.1
+      - numpy==2.4.6
+      - pandas==2.3.3
+      - pgmpy==1.1.2
+      - platformdirs==4.16.0
+      - pyarrow==27.0.0
+      - python-calamine==0.12.0
+      - pyyaml==6.0.5
+      - requests==2.34.2
+      - ruamel-yaml==0.19.1
+      - safetensors==0.8.0
+      - scikit-learn==1.9.1
+      - scipy==1.17.1
+      - smart-open==7.7.1
+      - sparqlwrapper==2.0.0
+      - tenacity==9.1.4
+      - tqdm==4.70.2

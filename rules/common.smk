@@ -1,22 +1,29 @@
-"""What all rules share."""
+# What all rules share.
 
+import re
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 
-from knowstfm.pipeline.config import ConfigError, validate
-from knowstfm.pipeline.digest import code
+from knowstfm.experiment.baselines import BASELINES
+from knowstfm.experiment.grid import ALL_COLUMNS, BASELINE_ARM, TRACKS, WIKIDATA, Cell, Grid
+from knowstfm.experiment.supplies import DOWNLOADS, SIMULATED, Supplies, remedies, revision
+from knowstfm.pipeline.config import ConfigError, require_known, validate
+from knowstfm.pipeline.digest import code, model_code
+from knowstfm.pipeline.provenance import record_start
 
 try:
     validate(config)
+    GRID = Grid(config)
+    SUPPLIES = Supplies(GRID)
 except ConfigError as error:
     raise WorkflowError(str(error)) from None
 
 OUT = f"results/{config['name']}"
 LOGS = f"{OUT}/logs"
-DOWNLOADS = "downloads"
-DATA_DIR = Path(config["data_dir"]).expanduser() if config["data_dir"] else None
+DATA_DIR = SUPPLIES.data_dir
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]*"
+ANNOUNCED = set()
 
 
 wildcard_constraints:
@@ -28,6 +35,15 @@ wildcard_constraints:
     source=NAME,
 
 
+onstart:
+    record_start(config, f"{OUT}/provenance")
+
+
+def one_of(names):
+    """A wildcard constraint."""
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
 def growing(amount):
     """A resource that doubles with every retry."""
     return lambda wildcards, attempt: amount * 2 ** (attempt - 1)
@@ -36,6 +52,14 @@ def growing(amount):
 def unless_stored(paths):
     """The inputs of a rule that makes tables or figures. With `stored`, nothing upstream of it may run."""
     return [] if config["stored"] else paths
+
+
+def announce(lines):
+    """Say once, while planning, what the requested targets will lack."""
+    for line in lines:
+        if line not in ANNOUNCED:
+            ANNOUNCED.add(line)
+            logger.warning(f'Missing, so its cells will read "not run". {line}')
 
 
 def table_files(name):

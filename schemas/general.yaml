@@ -9,6 +9,7 @@ properties:
   name: {$ref: "#/$defs/name"}
   build: {$ref: "#/$defs/names"}
   data_dir: {type: [string, "null"]}
+  command: {type: string}
   stored: {type: boolean}
   threads: {$ref: "#/$defs/count"}
   device: {type: string}

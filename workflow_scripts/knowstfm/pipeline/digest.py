@@ -5,28 +5,40 @@ Snakemake sees a script but not the modules behind it. A rule therefore takes `c
 
 import ast
 import hashlib
+from collections.abc import Iterable
 from functools import cache
 from os import PathLike
 from pathlib import Path
 
+from knowstfm.models.catalog import ARCHITECTURES, BACKBONES
 from knowstfm.pipeline.location import LIBRARY, WORKFLOW
 
 # Plumbing that cannot change a result.
-_INERT = ("knowstfm.files", "knowstfm.pipeline.logs", "knowstfm.pipeline.digest")
+_PLUMBING = "files pipeline data.addresses data.cache data.download data.retries"
+_INERT = tuple(f"knowstfm.{module}" for module in _PLUMBING.split())
 
 
 @cache
-def code(script: str, without: tuple[str, ...] = ()) -> str:
+def code(script: str, without: tuple[str, ...] = (), also: tuple[str, ...] = ()) -> str:
     """Digest a script in `workflow_scripts/` and all the library modules that it imports, directly or not.
 
-    Comments, docstrings and layout do not count. `without` names modules or packages that the job never runs.
+    Comments, docstrings and layout do not count. `without` names modules or packages that the job never runs,
+    and `also` those that it imports by a name in a string.
     """
-    return digest_sources(WORKFLOW / "workflow_scripts" / script, LIBRARY, (*_INERT, *without))
+    return digest_sources(WORKFLOW / "workflow_scripts" / script, LIBRARY, (*_INERT, *without), also)
 
 
-def digest_sources(script: Path, library: Path, without: tuple[str, ...] = ()) -> str:
+@cache
+def model_code(script: str, backbone: str | None, without: tuple[str, ...] = ()) -> str:
+    """`code` for a job that runs one backbone, whatever happens to the others. None stands for any backbone."""
+    modules = {name: f"knowstfm.models.{module}" for name, module in ARCHITECTURES.items()}
+    own = [modules.pop(BACKBONES[backbone][0])] if backbone else [modules.pop(name) for name in ARCHITECTURES]
+    return code(script, (*without, *(module for module in modules.values() if module not in own)), tuple(own))
+
+
+def digest_sources(script: Path, library: Path, without: tuple[str, ...] = (), also: tuple[str, ...] = ()) -> str:
     sources: dict[str, str] = {}
-    pending = [("", script)]
+    pending = [("", script), *_locate(also, library)]
     while pending:
         name, path = pending.pop()
         if name in sources or any(f"{name}.".startswith(f"{left_out}.") for left_out in without):
@@ -53,10 +65,15 @@ def _parse(path: Path, library: Path) -> tuple[str, list[tuple[str, Path]]]:
             names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
         elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node) is not None:
             del node.body[0]
+    return ast.unparse(tree), _locate(names, library)
+
+
+def _locate(names: Iterable[str], library: Path) -> list[tuple[str, Path]]:
+    """The names that are modules of the library, each with its file."""
     modules = []
     for name in names:
         package, *parts = name.split(".")
         if package == library.name and parts:
             stem = library.joinpath(*parts)
             modules += [(name, file) for file in (stem.with_suffix(".py"), stem / "__init__.py") if file.is_file()]
-    return ast.unparse(tree), modules
+    return modules

@@ -1,0 +1,105 @@
+# Prepared data sets: one Parquet file each, with `sample`, `label` and the features.
+
+PREPARED = f"{OUT}/data/{{dataset}}.parquet"
+REAL_PANELS = [
+    name for name in GRID.datasets("panels") if not re.fullmatch(SIMULATED, name) and SUPPLIES.has_dataset(name)
+]
+
+
+rule prepare_panel:
+    input:
+        unpack(lambda wildcards: panel_files(wildcards.dataset)),
+    output:
+        table=PREPARED,
+    log:
+        f"{LOGS}/prepare_panel/{{dataset}}.log",
+    wildcard_constraints:
+        dataset=one_of(REAL_PANELS),
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        mem_mb=growing(4000),
+        runtime=growing(10),
+    params:
+        code=code("prepare_panel.py"),
+    script:
+        "../workflow_scripts/prepare_panel.py"
+
+
+rule simulate_panel:
+    output:
+        table=PREPARED.format(dataset="simulated-{seed}"),
+    log:
+        f"{LOGS}/simulate_panel/{{seed}}.log",
+    wildcard_constraints:
+        seed=r"\d+",
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(10),
+    params:
+        simulation=config["simulation"],
+        code=code("simulate_panel.py"),
+    script:
+        "../workflow_scripts/simulate_panel.py"
+
+
+rule prepare_table:
+    input:
+        table=lambda wildcards: table_file(wildcards.dataset),
+    output:
+        table=PREPARED,
+    log:
+        f"{LOGS}/prepare_table/{{dataset}}.log",
+    wildcard_constraints:
+        dataset=one_of(GRID.datasets("general")),
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(10),
+    params:
+        sheet=sheet_of,
+        code=code("prepare_table.py"),
+    script:
+        "../workflow_scripts/prepare_table.py"
+
+
+rule sample_network:
+    input:
+        network=lambda wildcards: table_file(wildcards.dataset),
+    output:
+        table=PREPARED,
+        graph=f"{OUT}/graphs/{{dataset}}/dag.npz",
+    log:
+        f"{LOGS}/sample_network/{{dataset}}.log",
+    wildcard_constraints:
+        dataset=one_of(GRID.datasets("networks")),
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        mem_mb=growing(2000),
+        runtime=growing(10),
+    params:
+        sheet=sheet_of,
+        code=code("sample_network.py"),
+    script:
+        "../workflow_scripts/sample_network.py"
+
+
+rule describe_dataset:
+    input:
+        table=PREPARED,
+    output:
+        facts=f"{OUT}/facts/datasets/{{dataset}}.json",
+    log:
+        f"{LOGS}/describe_dataset/{{dataset}}.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(10),
+    script:
+        "../workflow_scripts/describe_dataset.py"

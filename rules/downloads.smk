@@ -1,0 +1,103 @@
+# Downloads. They run on the login node, since compute nodes are often offline, and `data_dir` replaces them.
+
+from knowstfm.data.addresses import HGNC_URL, PRIMEKG_CHECKSUM, PRIMEKG_URL, annotation_url
+from knowstfm.experiment.resources import panel_sources, sheets
+
+PRIMEKG = SUPPLIES.file("kg/primekg-2.1.csv", "kg/kg.csv", "kg/kg.csv.gz")
+HGNC = SUPPLIES.file("annotation/hgnc_complete_set.txt", "annotation/hgnc.tsv.gz", "annotation/hgnc.tsv")
+
+
+def panel_files(dataset):
+    """A CuMiDa file with its platform's probes, or a Parquet panel that already has genes for columns."""
+    if panel := SUPPLIES.local(f"panels/{dataset}.parquet"):
+        return {"panel": panel, "hgnc": HGNC}
+    platform = panel_sources()[dataset].platform
+    probes = SUPPLIES.file(f"annotation/{platform}.annot.gz", f"annotation/{platform}.tsv.gz")
+    return {"panel": SUPPLIES.file(f"panels/{dataset}.csv"), "probes": probes, "hgnc": HGNC}
+
+
+def table_file(dataset):
+    if GRID.tracks[dataset] == "networks":
+        return SUPPLIES.file(f"networks/{dataset}.bif.gz", f"networks/{dataset}.bif")
+    return SUPPLIES.file(f"xdomain/{dataset}.csv")
+
+
+def sheet_of(wildcards):
+    return vars(sheets()[wildcards.dataset])
+
+
+rule download_primekg:
+    output:
+        f"{DOWNLOADS}/kg/primekg-2.1.csv",
+    log:
+        f"{DOWNLOADS}/logs/primekg.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        mem_mb=growing(500),
+        runtime=growing(60),
+    params:
+        url=PRIMEKG_URL,
+        checksum=PRIMEKG_CHECKSUM,
+    script:
+        "../workflow_scripts/download.py"
+
+
+use rule download_primekg as download_hgnc with:
+    output:
+        f"{DOWNLOADS}/annotation/hgnc_complete_set.txt",
+    log:
+        f"{DOWNLOADS}/logs/hgnc.log",
+    params:
+        url=HGNC_URL,
+        checksum=None,
+
+
+use rule download_primekg as download_annotation with:
+    output:
+        f"{DOWNLOADS}/annotation/{{platform}}.annot.gz",
+    log:
+        f"{DOWNLOADS}/logs/annotation/{{platform}}.log",
+    params:
+        url=lambda wildcards: annotation_url(wildcards.platform),
+        checksum=None,
+
+
+use rule download_primekg as download_panel with:
+    output:
+        f"{DOWNLOADS}/panels/{{dataset}}.csv",
+    log:
+        f"{DOWNLOADS}/logs/panels/{{dataset}}.log",
+    params:
+        url=lambda wildcards: panel_sources()[wildcards.dataset].url,
+        checksum=lambda wildcards: panel_sources()[wildcards.dataset].checksum,
+
+
+use rule download_primekg as download_network with:
+    output:
+        f"{DOWNLOADS}/networks/{{dataset}}.bif.gz",
+    log:
+        f"{DOWNLOADS}/logs/networks/{{dataset}}.log",
+    params:
+        url=lambda wildcards: sheets()[wildcards.dataset].source["network"],
+        checksum=None,
+
+
+rule download_table:
+    output:
+        f"{DOWNLOADS}/xdomain/{{dataset}}.csv",
+    log:
+        f"{DOWNLOADS}/logs/xdomain/{{dataset}}.log",
+    wildcard_constraints:
+        dataset=one_of(name for name, sheet in sheets().items() if "supplied" not in sheet.source),
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(10),
+    params:
+        sheet=sheet_of,
+    script:
+        "../workflow_scripts/fetch_table.py"

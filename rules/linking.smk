@@ -1,0 +1,107 @@
+# Graphs over a general table's columns: from Wikidata, and straight from a language model.
+
+GRAPHS = f"{OUT}/graphs/{{dataset}}"
+workflow.register_resource("services", 1)  # one client at a time keeps to their rate limits
+
+
+def cache_revision(source):
+    """A paid file is named in `params` alone, never as an output, so no failure or clean-up can delete it."""
+    return lambda wildcards, output: revision(
+        SUPPLIES.cache_file(wildcards.dataset, source), output.kept, output.revision
+    )
+
+
+def graph_files(dataset):
+    """The files that describe a table's graphs, as far as they can be had."""
+    files = {"qids": ("union", "qids.yaml")}
+    files |= {"dag": ("dag", "dag.npz")} if GRID.tracks[dataset] == "networks" else {"llm": ("llm", "llm.yaml")}
+    lacking = [source for source, _ in files.values() if not SUPPLIES.has_graph(dataset, source)]
+    announce(remedies(GRID, [], [], lacking))
+    return {key: f"{OUT}/graphs/{dataset}/{name}" for key, (source, name) in files.items() if source not in lacking}
+
+
+rule link_columns:
+    output:
+        kept=f"{GRAPHS}/qids.yaml",
+        revision=f"{GRAPHS}/qids.revision",
+    log:
+        f"{LOGS}/link_columns/{{dataset}}.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        services=1,
+        mem_mb=growing(1000),
+        runtime=growing(60),
+    params:
+        sheet=sheet_of,
+        cache=lambda wildcards: str(SUPPLIES.cache_file(wildcards.dataset, "union")),
+        revision=cache_revision("union"),
+        ancestor_depth=config["linking"].get("ancestor_depth"),
+    script:
+        "../workflow_scripts/link_columns.py"
+
+
+rule wikidata_edges:
+    input:
+        qids=rules.link_columns.output.kept,
+    output:
+        graph=f"{GRAPHS}/{{source}}.npz",
+    log:
+        f"{LOGS}/wikidata_edges/{{dataset}}/{{source}}.log",
+    wildcard_constraints:
+        source=one_of(WIKIDATA),
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(10),
+    params:
+        sheet=sheet_of,
+        code=code("wikidata_edges.py"),
+    script:
+        "../workflow_scripts/wikidata_edges.py"
+
+
+rule llm_graph:
+    output:
+        graph=f"{GRAPHS}/llm.npz",
+        kept=f"{GRAPHS}/llm.yaml",
+        revision=f"{GRAPHS}/llm.revision",
+    log:
+        f"{LOGS}/llm_graph/{{dataset}}.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        services=1,
+        mem_mb=growing(1000),
+        runtime=growing(20),
+    params:
+        sheet=sheet_of,
+        cache=lambda wildcards: str(SUPPLIES.cache_file(wildcards.dataset, "llm")),
+        revision=cache_revision("llm"),
+        code=code("llm_graph.py"),
+    script:
+        "../workflow_scripts/llm_graph.py"
+
+
+rule describe_graphs:
+    input:
+        unpack(lambda wildcards: graph_files(wildcards.dataset)),
+    output:
+        facts=f"{OUT}/facts/graphs/{{dataset}}.json",
+    log:
+        f"{LOGS}/describe_graphs/{{dataset}}.log",
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(10),
+    params:
+        sheet=sheet_of,
+        code=code("describe_graphs.py"),
+    script:
+        "../workflow_scripts/describe_graphs.py"

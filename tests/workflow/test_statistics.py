@@ -1,0 +1,33 @@
+import numpy as np
+import pandas as pd
+import pytest
+from knowstfm.report.statistics import bootstrap_interval, compare, holm, mean_ranks
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_tests_and_intervals_agree_with_their_references(seed):
+    rng = np.random.default_rng(seed)
+    first, second, p = rng.random((3, 12))
+    result, mirrored = compare(first, second), compare(second, first)
+    assert (result.low, result.high) == pytest.approx(tuple(stats.ttest_rel(first, second).confidence_interval()))
+    assert result.p == pytest.approx(stats.wilcoxon(first, second).pvalue)
+    assert (mirrored.mean, mirrored.wins, mirrored.p) == (-result.mean, result.losses, result.p)
+    low, high = bootstrap_interval(first, second)
+    assert result.low < low < result.mean < high < result.high
+    assert holm(p / 10) == pytest.approx(multipletests(p / 10, method="holm")[1])
+
+
+def test_equal_scores_tie_whatever_their_last_bits():
+    result = compare([0.1 + 0.2] * 8, [0.3] * 8)
+    assert (result.ties, result.p) == (8, 1.0)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("datasets", [2, 10])
+def test_the_best_method_ranks_first_in_any_order_and_equals_share_a_rank(datasets):
+    base = np.linspace(0.5, 0.8, datasets)
+    scores = pd.DataFrame({"worst": np.full(datasets, 0.4), "best": base + 0.1, "twin": base, "other": base})
+    assert mean_ranks(scores).to_dict() == {"worst": 4, "best": 1, "twin": 2.5, "other": 2.5}
+    assert mean_ranks(pd.DataFrame(0.5, range(datasets), ["a", "b", "c"])).tolist() == [2, 2, 2]

@@ -1,0 +1,168 @@
+"""The grid of runs that a configuration describes. The Snakefile imports this, so it stays free of torch and pandas."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from knowstfm.experiment.baselines import BASELINES
+from knowstfm.experiment.resources import dataset_names
+from knowstfm.models.catalog import BACKBONES
+from knowstfm.pipeline.config import ConfigError, require_known
+
+TRACKS = ("panels", "general", "networks")
+BASELINE_ARM = "baseline"
+ALL_COLUMNS = "all"
+WIKIDATA = ("direct", "one_hop", "ancestor", "union")
+_SOURCES = {"panels": ("primekg", "simulated"), "general": ("llm", *WIKIDATA), "networks": ("dag", "llm", *WIKIDATA)}
+_UNUSED = {  # settings that an adaptation never reads, and so must not rerun for
+    "none": ("max_steps", "patience", "learning_rate", "rank", "alpha", "schedule"),
+    "full": ("rank", "alpha", "schedule"),
+    "lora": ("schedule",),
+    "knowstfm": (),
+}
+
+
+class Cell(NamedTuple):
+    """One job: it loops over its seeds and folds."""
+
+    dataset: str
+    selection: str
+    model: str
+    arm: str
+
+
+class Part(NamedTuple):
+    """Cells that are collected together, because the same tables read them."""
+
+    track: str
+    selection: str = ALL_COLUMNS
+    sweeps: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.track}-{'sweeps' if self.sweeps else self.selection}"
+
+
+class Grid:
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        self.config = config
+        self._check_models()
+        for track in TRACKS:
+            self._check_track(track)
+
+    @cached_property
+    def tracks(self) -> dict[str, str]:
+        """Data set -> its track."""
+        return {dataset: track for track in TRACKS for dataset in self.datasets(track)}
+
+    def datasets(self, track: str) -> list[str]:
+        chosen = self.config[track]["datasets"]
+        return dataset_names(track) if chosen == "all" else chosen
+
+    def selections(self, track: str) -> list[str]:
+        return self.config[track].get("selections", [ALL_COLUMNS])
+
+    def parts(self, track: str) -> list[Part]:
+        return [*(Part(track, selection) for selection in self.selections(track)), Part(track, sweeps=True)]
+
+    def cells(self, part: Part) -> list[Cell]:
+        track = self.config[part.track]
+        arms = [arm for arm in track["arms"] if ("sweep" in self.config["arms"][arm]) == part.sweeps]
+        pairs = [(model, arm) for model in track["models"] for arm in arms]
+        pairs += [] if part.sweeps else [(baseline, BASELINE_ARM) for baseline in self.config["baselines"]]
+        selections = self.selections(part.track) if part.sweeps else [part.selection]
+        runs = [(selection, *pair) for selection in selections for pair in pairs]
+        runs = [run for run in runs if self.seeds(part.track, *run)]
+        return [Cell(dataset, *run) for dataset in self.datasets(part.track) for run in runs]
+
+    def seeds(self, track: str, selection: str, model: str, arm: str) -> list[int]:
+        """The seeds that such cells run with. The last exception that matches decides; none means no run."""
+        seeds = self.config["seeds"]
+        for exception in self.config[track].get("exceptions", []):
+            named = {"selections": selection, "models": model, "arms": arm}
+            if all(name in exception.get(key, [name]) for key, name in named.items()):
+                seeds = exception["seeds"]
+        return seeds if self.applies(model, arm) else []
+
+    def applies(self, model: str, arm: str) -> bool:
+        """The paper's backbones see a graph only through slots that tuning sets."""
+        if model in BASELINES or arm == BASELINE_ARM:
+            return model in BASELINES and arm == BASELINE_ARM
+        entry = self.config["arms"][arm]
+        has_graph = "graph" in entry or "control" in entry
+        return (
+            not has_graph or entry["adaptation"] == "knowstfm" or self.config["models"][model].get("reads_graph", False)
+        )
+
+    def source(self, track: str, arm: str) -> str | None:
+        """The graph that an arm reads, or controls for."""
+        source = self.config["arms"].get(arm, {}).get("graph")
+        return self.config[track]["graph"] if source == "track" else source
+
+    def settings(self, track: str, arm: str) -> dict[str, Any]:
+        """The estimator's settings for an arm: `tuning`, then the track's `tuning`, then the arm's own."""
+        entry = self.config["arms"][arm]
+        merged = self.config["tuning"] | self.config[track].get("tuning", {}) | entry
+        left_out = ("label", "graph", "control", "sweep", *_UNUSED[entry["adaptation"]])
+        return {key: value for key, value in merged.items() if key not in left_out}
+
+    def label(self, name: str) -> str:
+        """How tables show a model, baseline or arm."""
+        entry = self.config["models"].get(name) or self.config["arms"].get(name, {})
+        return entry.get("label", BASELINES.get(name, name))
+
+    def nano_models(self, track: str) -> list[str]:
+        """The paper's own checkpoints, which its means are taken over."""
+        return [model for model in self.config[track]["models"] if self.is_nano(model)]
+
+    def is_nano(self, model: str) -> bool:
+        return self.config["models"].get(model, {}).get("backbone", "").startswith("nano")
+
+    def pretrained_models(self) -> list[str]:
+        """The models in use that this workflow pretrains."""
+        used = dict.fromkeys(
+            model for track in TRACKS if self.datasets(track) for model in self.config[track]["models"]
+        )
+        return [model for model in used if "prior" in self.config["models"][model]]
+
+    def described_models(self) -> list[str]:
+        """Every model that names its backbone, in use or not."""
+        return [name for name, entry in self.config["models"].items() if "backbone" in entry]
+
+    def _check_models(self) -> None:
+        require_known("attention.model", [self.config["attention"]["model"]], self.config["models"])
+        for name, entry in self.config["models"].items():
+            if name in BASELINES or ("prior" in entry) == ("weights" in entry):
+                raise ConfigError(f"models.{name} needs a name of its own, and either `prior` or `weights`.")
+            if "backbone" in entry:
+                require_known(f"models.{name}.backbone", [entry["backbone"]], BACKBONES)
+            if "prior" in entry:
+                require_known(f"models.{name}.prior", [entry["prior"]], self.config["priors"])
+                require_known(f"models.{name}.recipe", [entry["recipe"]], self.config["recipes"])
+
+    def _check_track(self, track: str) -> None:
+        entry = self.config[track]
+        for key, others in {"selections": [ALL_COLUMNS], "models": BASELINES, "arms": [BASELINE_ARM]}.items():
+            require_known(f"{track}.{key}", entry.get(key, []), self.config[key])
+            excepted = _flat(exception.get(key, []) for exception in entry.get("exceptions", []))
+            require_known(f"{track}.exceptions", excepted, [*self.config[key], *others])
+        if extra := set(_flat(exception["seeds"] for exception in entry.get("exceptions", []))) - {
+            *self.config["seeds"]
+        }:
+            raise ConfigError(f"{track}.exceptions names the seeds {sorted(extra)}. Add them to `seeds` too.")
+        if track != "panels":  # a panel needs no sheet
+            require_known(f"{track}.datasets", self.datasets(track), dataset_names(track))
+        for dataset in self.datasets(track):
+            if self.tracks[dataset] != track:
+                raise ConfigError(f"{dataset!r} is in both {track} and {self.tracks[dataset]}. Rename one.")
+        for name in entry["arms"]:
+            arm, source = self.config["arms"][name], self.source(track, name)
+            if source is not None:
+                require_known(f"arms.{name}.graph, in the track {track},", [source], _SOURCES[track])
+            elif arm.get("control") != "diagonal" and (arm["adaptation"] == "knowstfm" or "control" in arm):
+                raise ConfigError(f"arms.{name} needs a `graph`, such as `graph: track`.")
+            if unused := set(arm.get("sweep", {})) & set(_UNUSED[arm["adaptation"]]):
+                raise ConfigError(f"arms.{name} sweeps {min(unused)}, which {arm['adaptation']!r} does not use.")
+
+
+def _flat(lists: Iterable[list]) -> list:
+    return [item for items in lists for item in items]

@@ -1,0 +1,61 @@
+"""What each of the paper's tables and figures is made from."""
+
+from typing import Any
+
+from knowstfm.experiment.grid import TRACKS, Grid, Part
+
+TABLES = [f"table{number}" for number in range(1, 32)]
+FIGURES = [f"figure{number}" for number in range(2, 7)]
+
+SELECTION_TABLES = {"table11": "top100", "table12": "top50_rnd50", "table13": "top25_rnd75", "table14": "rnd100"}
+_IN_ORDER = (
+    "QSAR-biodeg SPECT automobile cirrhosis dermatology diabetes_pima glass glioma heart-h heart-statlog hepatitis "
+    "steel-plates-fault stroke"
+)
+DATASET_TABLES = {f"table{number}": name for number, name in enumerate(_IN_ORDER.split(), 17)}
+
+
+def parts_behind(output: str, grid: Grid) -> list[Part]:
+    """The scores that it shows."""
+    panels = [Part("panels", selection) for selection in grid.selections("panels")]
+    if output in SELECTION_TABLES:
+        return [part for part in panels if part.selection == SELECTION_TABLES[output]]
+    if output in ("table3", "table30", *DATASET_TABLES):
+        return grid.parts("general")
+    return {
+        "table1": panels[:1],
+        "table2": panels,
+        "table4": [Part("general")],
+        "table5": [Part("networks")],
+        "table15": panels,
+        "table16": [Part("general", sweeps=True)],
+        "figure2": panels[:1],
+        "figure3": panels,
+    }.get(output, [])
+
+
+def facts_behind(output: str, grid: Grid) -> list[tuple[str, str]]:
+    """The records that it shows, as the folder under `facts/` and the name in it."""
+    models, attention = grid.pretrained_models(), grid.config["attention"]
+    priors = dict.fromkeys(grid.config["models"][model]["prior"] for model in models)
+    kind, names = {
+        "table6": ("pretraining", models),
+        "table7": ("backbones", grid.described_models()),
+        "table8": ("priors", [prior for prior in priors if grid.config["priors"][prior].get("dump")]),
+        "table9": ("datasets", grid.datasets("panels")),
+        "table10": ("datasets", grid.datasets("general")),
+        "table31": ("graphs", grid.datasets("general")),
+        "figure4": ("graphs", grid.datasets("general")),
+        "figure5": ("graphs", grid.datasets("networks")),
+        "figure6": ("attention", [attention["dataset"]]),
+    }.get(output, ("", []))
+    return [(kind, name) for name in names]
+
+
+def layout(output: str, grid: Grid) -> dict[str, Any]:
+    """The settings that shape it, besides those that reach it through its scores and facts."""
+    config = grid.config
+    tracks = [part.track for part in parts_behind(output, grid)] or TRACKS
+    shared = {key: config[key] for key in ("command", "metric", "seeds", "folds", "baselines", "qids", "llm_graphs")}
+    labels = {name: grid.label(name) for name in (*config["models"], *config["arms"])}
+    return shared | {"labels": labels} | {track: config[track] for track in tracks}

@@ -1,0 +1,40 @@
+"""The sheets in `resources/`: where data sets come from, and the paper's own figures."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from knowstfm.data.cumida import PanelSource, read_cumida_sheet
+from knowstfm.data.sheets import Sheet, read_sheet
+from knowstfm.pipeline.location import WORKFLOW
+
+
+def resource(path: str) -> Path:
+    """A file of the working directory, or else the workflow's own of that name, if it has one."""
+    return WORKFLOW / path if not Path(path).exists() and (WORKFLOW / path).exists() else Path(path)
+
+
+@cache
+def panel_sources() -> dict[str, PanelSource]:
+    return read_cumida_sheet(resource("resources/cumida.yaml"))
+
+
+@cache
+def sheets() -> dict[str, Sheet]:
+    """Of the general tables and the networks. The working directory may add its own."""
+    paths = [*WORKFLOW.glob("resources/datasets/*.yaml"), *Path().glob("resources/datasets/*.yaml")]
+    return {name: read_sheet(path) for name, path in sorted({path.stem: path for path in paths}.items())}
+
+
+def dataset_names(track: str) -> list[str]:
+    """What `datasets: all` stands for."""
+    if track == "panels":
+        return list(panel_sources())
+    return [name for name, sheet in sheets().items() if ("network" in sheet.source) == (track == "networks")]
+
+
+@cache
+def published() -> dict[str, Any]:
+    return yaml.safe_load((WORKFLOW / "resources" / "published.yaml").read_bytes())

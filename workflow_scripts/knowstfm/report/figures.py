@@ -1,0 +1,174 @@
+"""The paper's figures 2 to 6."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from knowstfm.experiment.grid import Grid
+from knowstfm.experiment.supplies import advice
+from knowstfm.files import atomic_path
+from knowstfm.report.fact_tables import Facts
+from knowstfm.report.sheet import METRICS, Method, Sheet
+from knowstfm.report.statistics import holm
+from knowstfm.report.table import NOT_RUN
+
+EDGES = {  # drawn in this order, so that the rarer kinds lie on top
+    "ancestor": ("Wikidata ancestor", "0.75"),
+    "one_hop": ("Wikidata 1-hop", "tab:green"),
+    "direct": ("Wikidata direct", "tab:blue"),
+    "dag": ("true DAG", "tab:red"),
+}
+
+
+def build_figure(name: str, grid: Grid, scores: pd.DataFrame, facts: Facts) -> Figure:
+    if name in ("figure2", "figure3"):
+        sheet = Sheet(grid, scores, "panels", name)
+        figure, about = _models(sheet) if name == "figure2" else _panels(sheet)
+        caption = " ".join([about, f"The graph is {sheet.settings['graph_label']}.", sheet.protocol(), *sheet.gaps()])
+    elif name == "figure6":
+        figure, caption = _attention(grid, next(iter(facts.values())))
+    else:
+        figure, caption = _graphs(grid, facts, name)
+    text = f"Figure {name.removeprefix('figure')}. {caption}".replace("`", "")
+    figure.supxlabel(textwrap.fill(text, int(15 * figure.get_figwidth())), fontsize=8, x=0.01, ha="left", ma="left")
+    return figure
+
+
+def write_figure(figure: Figure, paths: Iterable[str | PathLike[str]]) -> None:
+    for path in paths:
+        with atomic_path(path) as scratch:
+            figure.savefig(scratch, dpi=130, metadata={"CreationDate": None} if Path(path).suffix == ".pdf" else None)
+
+
+def _models(sheet: Sheet) -> tuple[Figure, str]:
+    """Figure 2: every arm of every model."""
+    models, arms, selection = sheet.settings["models"], sheet.settings["arms"], sheet.grid.selections("panels")[0]
+    figure = Figure(figsize=(max(9, 3 + 1.3 * len(models)), 5), layout="constrained")
+    axes = figure.subplots()
+    for j, arm in enumerate(arms):
+        means = [sheet.means(Method((model,), arm, selection)) for model in models]
+        places = np.arange(len(models)) + 0.8 * ((j + 0.5) / len(arms) - 0.5)
+        centres, errors = [m.mean() for m in means], [m.sem() for m in means]
+        axes.errorbar(places, centres, errors, fmt="o", color=f"C{j}", label=sheet.grid.label(arm))
+    for method, style in zip(sheet.baselines(selection), ("--", ":"), strict=False):
+        axes.axhline(sheet.means(method).mean(), color="0.3", linestyle=style, linewidth=1, label=sheet.name(method))
+    for i in range(1, len(models), 2):
+        axes.axvspan(i - 0.5, i + 0.5, color="0.95", zorder=0)
+    axes.set_xticks(range(len(models)), [textwrap.fill(sheet.grid.label(model), 13) for model in models])
+    axes.set(xlim=(-0.5, max(len(models), 1) - 0.5), ylabel=METRICS[sheet.metric])
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    data = f"{len(sheet.datasets)} of {len(sheet.wanted)} {sheet.settings['label']}"
+    return figure, f"Means with their standard errors over {data}, selection {selection}."
+
+
+def _panels(sheet: Sheet) -> tuple[Figure, str]:
+    """Figure 3: the spread over panels, for each selection."""
+    grid, selections = sheet.grid, sheet.grid.selections("panels")
+    models = tuple(grid.nano_models("panels") or sheet.settings["models"][:1])
+    figure = Figure(figsize=(max(8, 4 * len(selections)), 5.5), layout="constrained")
+    every_axes = dict(zip(selections, figure.subplots(1, len(selections), sharey=True, squeeze=False)[0], strict=True))
+    tests = {}
+    for selection, axes in every_axes.items():
+        methods = {
+            arm: Method(models, arm, selection) for arm in ("zero_shot", "full", "lora", "random_graph", "knowstfm")
+        }
+        for i, method in enumerate([*methods.values(), *sheet.baselines(selection)]):
+            _violin(axes, i, sheet.means(method))
+        labels = [grid.label(name) for name in (*methods, *grid.config["baselines"])]
+        axes.set_xticks(range(len(labels)), labels, rotation=30, ha="right")
+        axes.set(title=selection, xlim=(-0.6, len(labels) - 0.4))
+        for other in ("full", "random_graph"):
+            if result := sheet.compare(methods["knowstfm"], methods[other]):
+                tests[selection, other] = result
+    lines: dict[str, list[str]] = {selection: [] for selection in selections}
+    for ((selection, other), result), p in zip(tests.items(), holm([r.p for r in tests.values()]), strict=True):
+        lines[selection].append(f"KnowsTFM − {grid.label(other)}: {result.mean:+.3f}, p = {p:.2g}, n = {result.count}")
+    for selection, axes in every_axes.items():
+        axes.set_title("\n".join([selection, *lines[selection]]), fontsize=9)
+    every_axes[selections[0]].set_ylabel(METRICS[sheet.metric])
+    who = sheet.name(Method(models, ""))
+    return (
+        figure,
+        f"{who}: a point for each of the {sheet.settings['label']}. Wilcoxon's tests, with Holm's correction.",
+    )
+
+
+def _violin(axes: Axes, place: int, scores: pd.Series) -> None:
+    if scores.empty:
+        axes.text(place, 0.5, NOT_RUN, transform=axes.get_xaxis_transform(), rotation=90, ha="center", va="center")
+        return
+    if scores.nunique() > 2:
+        for body in np.ravel(axes.violinplot([scores], [place], showextrema=False)["bodies"]):
+            body.set_facecolor(f"C{place}")
+    jitter = np.random.default_rng(0).uniform(-0.12, 0.12, len(scores))
+    axes.plot(place + jitter, scores, ".", color=f"C{place}")
+    axes.hlines(scores.mean(), place - 0.25, place + 0.25, color="black")
+
+
+def _graphs(grid: Grid, facts: Facts, target: str) -> tuple[Figure, str]:
+    """Figure 4: the three densest Wikidata graphs. Figure 5: Wikidata's graphs beside the true ones."""
+    found = {name: fact for name, fact in facts.items() if fact}
+    unlinked = [name for name in facts if "union" not in found.get(name, {}).get("edges", {})]
+    if target == "figure4":
+        shares = {name: fact["statistics"]["density"] for name, fact in found.items() if name not in unlinked}
+        names = sorted(shares, key=shares.__getitem__, reverse=True)[:3]
+        caption = "The three densest Wikidata graphs among the general tables."
+    else:
+        names, caption = (
+            list(found),
+            "Wikidata's links and the true DAG over each network's columns, without its target.",
+        )
+    figure = Figure(figsize=(max(8, 4.5 * len(names)), 5 if names else 2.5), layout="constrained")
+    for axes, name in zip(figure.subplots(1, max(len(names), 1), squeeze=False)[0], names or [""], strict=True):
+        axes.set_axis_off()
+        if name:
+            _draw_graph(axes, name, found[name]["columns"], found[name]["edges"])
+        else:
+            axes.text(0.5, 0.5, NOT_RUN, ha="center", fontsize=14)
+    drawn = [EDGES[source] for source in EDGES if any(source in found[name]["edges"] for name in names)]
+    if drawn:
+        handles = [Line2D([], [], color=colour, label=label) for label, colour in drawn]
+        figure.legend(handles=handles, loc="outside upper center", ncols=len(handles), frameon=False)
+    if unlinked:
+        absent = [name for name in facts if name not in found]
+        caption += f" Wikidata was not run for {', '.join(unlinked)}. {advice(grid, target, absent, [], ['union'])}"
+    return figure, caption
+
+
+def _draw_graph(axes: Axes, title: str, columns: Sequence[str], edges: dict[str, list]) -> None:
+    graph = nx.empty_graph(columns)
+    places = nx.circular_layout(graph)  # force layouts pile up the nodes of a nearly complete graph
+    for source, (_, colour) in EDGES.items():
+        width = 1.0 if source == "dag" else 2.5
+        nx.draw_networkx_edges(graph, places, list(map(tuple, edges.get(source, []))), width, colour, ax=axes)
+    nx.draw_networkx_labels(graph, places, font_size=8, bbox={"boxstyle": "round", "fc": "white"}, ax=axes)
+    axes.set(title=title, xlim=(-1.35, 1.35), ylim=(-1.15, 1.15))
+
+
+def _attention(grid: Grid, fact: dict[str, Any] | None) -> tuple[Figure, str]:
+    """Figure 6: attention between columns after KnowsTFM's tuning."""
+    chosen = grid.config["attention"]
+    subject = f"{grid.label(chosen['model'])} on {chosen['dataset']} ({grid.config['panels']['label']})"
+    if fact is None:
+        figure = Figure(figsize=(8, 2.5), layout="constrained")
+        figure.text(0.5, 0.6, NOT_RUN, ha="center", fontsize=14)
+        return figure, f"Attention of {subject}. {advice(grid, 'figure6', [chosen['dataset']], [], [])}"
+    maps = {f"block {i}: {slot}": weights for i, (slot, weights) in enumerate(fact["maps"])}
+    figure = Figure(figsize=(3.4 * (len(maps) + 1), 4.3), layout="constrained")
+    first, *others = figure.subplots(1, len(maps) + 1, sharey=True)
+    first.imshow(fact["graph"], cmap="Greys", vmin=0, vmax=1)
+    first.set(title=grid.config["panels"]["graph_label"], ylabel="column that attends")
+    for axes, (title, weights) in zip(others, maps.items(), strict=True):
+        figure.colorbar(axes.imshow(weights, norm=PowerNorm(0.5, vmin=0)), ax=axes, shrink=0.6)
+        axes.set(title=title, xlabel="column attended to")
+    return figure, f"Attention between columns, averaged over rows and heads, of {subject}. {fact['tuning']}"

@@ -1,0 +1,22 @@
+"""Score a classical model on the same splits and columns as the others."""
+
+from typing import TYPE_CHECKING
+
+from knowstfm.experiment.baselines import build_baseline
+from knowstfm.experiment.scoring import run_cell
+from knowstfm.pipeline.logs import logged
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with logged(snakemake.log[0]):
+    cell, params = dict(snakemake.wildcards.items()), snakemake.params
+    run_cell(
+        cell,
+        lambda rows, labels, seed: (build_baseline(cell["model"], seed).fit(rows, labels), {}),
+        dict(snakemake.input.items()),
+        params.seeds,
+        {},
+        params.code,
+        snakemake.output.scores,
+    )
