@@ -1,8 +1,8 @@
 """Splitting one labelled table into the episodes that tuning learns from and is judged on."""
 
 import numpy as np
-from torch import Tensor
 
+from knowstfm.adapt.settings import TuningJob
 from knowstfm.models.task import Episode, Task
 
 VALIDATION_SHARE = 0.2
@@ -16,15 +16,13 @@ class Episodes:
     so all steps have one shape.
     """
 
-    def __init__(
-        self, rows: Tensor, labels: Tensor, classes: int, seed: int, graph: Tensor | None, categorical: Tensor | None
-    ) -> None:
-        self.rows, self.labels, self.classes = rows, labels, classes
-        self.graph = None if graph is None else graph[None]
-        self.categorical = None if categorical is None else categorical[None]
-        self.rng = np.random.default_rng(seed)
-        self.row_classes = labels.cpu().numpy()
-        self.training, self.held_out = self.split(np.arange(len(labels)), VALIDATION_SHARE, keep=2)
+    def __init__(self, job: TuningJob) -> None:
+        self.rows, self.labels, self.classes = job.rows, job.labels, job.classes
+        self.graph = None if job.graph is None else job.graph[None]
+        self.categorical = None if job.categorical is None else job.categorical[None]
+        self.rng = np.random.default_rng(job.seed)
+        self.row_classes = job.labels.cpu().numpy()
+        self.training, self.held_out = self.split(np.arange(len(job.labels)), VALIDATION_SHARE, keep=2)
 
     def validation(self) -> Episode:
         return self.episode(self.training, self.held_out)

@@ -11,23 +11,13 @@ from torch import Tensor
 
 from knowstfm.adapt.adapters import Adapter
 from knowstfm.adapt.episodes import Episodes
-from knowstfm.adapt.lockstep import forward_each
-from knowstfm.adapt.settings import LEARNING_RATES, STEPS_PER_EVALUATION, WEIGHT_DECAY, TuningSettings
+from knowstfm.adapt.lockstep import batches, join, stack
+from knowstfm.adapt.settings import LEARNING_RATES, STEPS_PER_EVALUATION, WEIGHT_DECAY, TuningJob, TuningSettings
+from knowstfm.models.accelerate import accelerated
 from knowstfm.models.backbone import Backbone
-from knowstfm.models.device import autocast
+from knowstfm.models.task import Episode
 
 __all__ = ["TuningJob", "TuningReport", "TuningSettings", "finetune", "finetune_many"]
-
-
-@dataclass(frozen=True)
-class TuningJob:
-    rows: Tensor  # (R, C) float32, NaN where missing
-    labels: Tensor  # (R,) int64
-    classes: int
-    settings: TuningSettings
-    seed: int
-    graph: Tensor | None = None  # (C, C)
-    categorical: Tensor | None = None  # (C,)
 
 
 @dataclass(frozen=True)
@@ -45,17 +35,19 @@ class Run:
     """One job's adapter, optimiser and best state so far."""
 
     def __init__(self, model: Backbone, job: TuningJob) -> None:
-        if job.settings.adaptation == "knowstfm" and job.graph is None:
-            raise ValueError("adaptation='knowstfm' needs a graph. Give one, or use adaptation='lora'.")
-        model.check(len(job.rows), job.rows.shape[1], job.classes, tuning=True)
         self.settings = job.settings
-        self.episodes = Episodes(job.rows, job.labels, job.classes, job.seed, job.graph, job.categorical)
+        self.episodes = Episodes(job)
         self.adapter = Adapter(model, job.settings, job.seed)
         rate = job.settings.learning_rate or LEARNING_RATES[job.settings.adaptation]
         self.optimiser = torch.optim.AdamW(self.adapter.parameters(), rate, weight_decay=WEIGHT_DECAY, fused=True)
         self.best: dict[str, Tensor] = {}
         self.steps = self.best_step = self.stale = 0
         self.loss_before = self.best_loss = float("nan")
+
+    def step(self) -> None:
+        self.optimiser.step()
+        self.optimiser.zero_grad()
+        self.steps += 1
 
     def judge(self, loss: float, weights: dict[str, Tensor]) -> None:
         if loss < self.best_loss:  # false for NaN, so a run that diverged is never kept
@@ -85,49 +77,51 @@ def finetune(
     return finetune_many(model, [TuningJob(rows, labels, classes, settings, seed, graph, categorical)])[0]
 
 
-def finetune_many(model: Backbone, jobs: Sequence[TuningJob]) -> list[tuple[Backbone, TuningReport]]:
-    """What `finetune` gives for each job. Jobs whose episodes have one shape share their passes."""
-    frozen = deepcopy(model).requires_grad_(False).eval()
-    runs = [Run(frozen, job) for job in jobs]
-    for run in runs:
-        if len(run.episodes.held_out):
-            with torch.enable_grad():
-                tune(frozen, [run])
+def finetune_many(
+    model: Backbone, jobs: Sequence[TuningJob], together: int | None = None
+) -> list[tuple[Backbone, TuningReport]]:
+    """What `finetune` gives for each job. Up to `together` sweep points or folds of one shape share each pass."""
+    for job in jobs:
+        model.check(len(job.rows), job.rows.shape[1], job.classes, tuning=True)
+    frozen, results = deepcopy(model).requires_grad_(False).eval(), {}
+    for batch in batches(frozen, jobs, together):
+        runs = [Run(frozen, jobs[index]) for index in batch]
+        if len(runs[0].episodes.held_out):
+            tune(frozen, runs)
         else:
-            warnings.warn(
-                "No class has the three rows that validation needs, so the model is used without tuning.", stacklevel=2
-            )
-    results = []
-    for run in runs:
-        tuned = deepcopy(model).eval()
-        tuned.load_state_dict(run.best, strict=False)
-        results.append((tuned, run.report()))
-    return results
+            message = "No class has the three rows that validation needs, so the model is used without tuning."
+            warnings.warn(message, stacklevel=2)
+        for index, run in zip(batch, runs, strict=True):
+            tuned = deepcopy(model).eval()
+            tuned.load_state_dict(run.best, strict=False)
+            results[index] = tuned, run.report()
+    return [results[index] for index in range(len(jobs))]
 
 
+@torch.enable_grad()
 def tune(model: Backbone, runs: list[Run]) -> None:
-    device = next(model.parameters()).device
-    precision = runs[0].settings.precision
+    """Step all runs together, until each has finished."""
+    device, settings = next(model.parameters()).device, runs[0].settings
+    with accelerated(model, settings.precision, settings.compile, settings.max_steps * len(runs)) as forward:
 
-    def losses(weights: list[dict[str, Tensor]], episodes: list) -> Tensor:
-        episodes = [episode.to(device) for episode in episodes]
-        with autocast(model, device, precision):
-            logits = forward_each(model, weights, [episode.task for episode in episodes])
-        return F.cross_entropy(logits.float().mT, torch.cat([e.answers for e in episodes]), reduction="none").mean(1)
+        def losses(weights: list[dict[str, Tensor]], episodes: list[Episode]) -> Tensor:
+            episode = join(episodes).to(device)
+            logits = (
+                forward(episode.task, stack(weights), True) if len(episodes) > 1 else forward(episode.task, *weights)
+            )
+            return F.cross_entropy(logits.mT, episode.answers, reduction="none").mean(1)
 
-    with torch.no_grad():
-        before = losses([{} for _ in runs], [run.episodes.validation() for run in runs])
-    for run, loss in zip(runs, before.tolist(), strict=True):
-        run.loss_before = run.best_loss = loss
-    while runs := [run for run in runs if not run.finished()]:
-        losses([run.adapter() for run in runs], [run.episodes.draw() for run in runs]).sum().backward()
-        for run in runs:
-            run.optimiser.step()
-            run.optimiser.zero_grad()
-            run.steps += 1
-        if due := [run for run in runs if run.steps % STEPS_PER_EVALUATION == 0 or run.finished()]:
-            with torch.no_grad():
-                weights = [run.adapter() for run in due]
-                after = losses(weights, [run.episodes.validation() for run in due])
-            for run, loss, state in zip(due, after.tolist(), weights, strict=True):
-                run.judge(loss, state)
+        with torch.no_grad():
+            before = losses([{} for _ in runs], [run.episodes.validation() for run in runs])
+        for run, loss in zip(runs, before.tolist(), strict=True):
+            run.loss_before = run.best_loss = loss
+        while runs := [run for run in runs if not run.finished()]:
+            losses([run.adapter() for run in runs], [run.episodes.draw() for run in runs]).sum().backward()
+            for run in runs:
+                run.step()
+            if due := [run for run in runs if run.steps % STEPS_PER_EVALUATION == 0 or run.finished()]:
+                with torch.no_grad():
+                    weights = [run.adapter() for run in due]
+                    after = losses(weights, [run.episodes.validation() for run in due])
+                for run, loss, state in zip(due, after.tolist(), weights, strict=True):
+                    run.judge(loss, state)

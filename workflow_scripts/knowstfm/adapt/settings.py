@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from numbers import Integral, Real
 
+from torch import Tensor
+
 from knowstfm.models.device import PRECISIONS
 
 LEARNING_RATES = {"full": 1e-4, "lora": 1e-3, "knowstfm": 1e-3}
@@ -43,6 +45,23 @@ class TuningSettings:
 
     def slot(self, block: int) -> str:
         return self.schedule[min(block, len(self.schedule) - 1)] if self.adaptation == "knowstfm" else "off"
+
+
+@dataclass(frozen=True)
+class TuningJob:
+    """One table to tune on, and how."""
+
+    rows: Tensor  # (R, C) float32, NaN where missing
+    labels: Tensor  # (R,) int64
+    classes: int
+    settings: TuningSettings
+    seed: int
+    graph: Tensor | None = None  # (C, C)
+    categorical: Tensor | None = None  # (C,)
+
+    def __post_init__(self) -> None:
+        if self.settings.adaptation == "knowstfm" and self.graph is None:
+            raise ValueError("adaptation='knowstfm' needs a graph. Give one, or use adaptation='lora'.")
 
 
 def is_count(value: object, least: int) -> bool:

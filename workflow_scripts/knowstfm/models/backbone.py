@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import psutil
 import torch
 from torch import Tensor, nn
 
@@ -17,7 +18,9 @@ class Backbone(nn.Module):
 
     max_classes: int | None = None
     max_columns: int = 100  # how many columns selection="auto" keeps
+    column_limit: int | None = None  # beyond it, attention between all columns would take hours
     mixed_precision: bool = True  # False: never autocast or compile it
+    batchable: bool = False  # True: `torch.vmap` can run it, so several tuning runs can share a pass
 
     def __init__(self, settings: Any) -> None:
         """`settings` is a frozen dataclass of JSON values, from which a checkpoint rebuilds the model."""
@@ -36,6 +39,13 @@ class Backbone(nn.Module):
         """The feature-attention blocks. LoRA goes on every weight matrix inside them: QKV, output and the MLP's two."""
         raise NotImplementedError
 
+    def feature_attention(self, task: Task) -> Tensor:
+        """Attention between columns in each block that has a slot, averaged over all rows: (B, blocks, H, C, C).
+
+        Entry (i, j) is how much column i reads column j. What a row lacks of 1 went to the label or CLS tokens.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has no attention maps; NanoTabPFN and NanoTabICL do.")
+
     def check(self, rows: int, columns: int, classes: int, tuning: bool = False) -> None:
         """Refuse, before any work, a table that this model cannot take."""
         if self.max_classes is not None and classes > self.max_classes:
@@ -43,6 +53,23 @@ class Backbone(nn.Module):
                 f"The labels have {classes} classes, but {type(self).__name__} has {self.max_classes} outputs. "
                 "Merge rare classes, or use the default model, which has no such limit."
             )
+        fix = f"Keep fewer columns (selection={self.max_columns}), or use the default model, which is far lighter."
+        if self.column_limit is not None and columns > self.column_limit:
+            raise ValueError(
+                f"{type(self).__name__} takes at most {self.column_limit:,} columns, not {columns:,}: its attention "
+                f"would weigh {rows * columns**2:.1e} pairs of cells in every block. {fix}"
+            )
+        device = next(self.parameters()).device
+        memory = torch.cuda.mem_get_info(device)[1] if device.type == "cuda" else psutil.virtual_memory().total
+        if (needed := self.least_bytes(rows, columns, tuning)) > memory:
+            raise ValueError(
+                f"{type(self).__name__} needs about {needed / 1e9:,.0f} GB for {rows:,} rows x {columns:,} columns, "
+                f"but this machine has {memory / 1e9:,.0f} GB. {fix}"
+            )
+
+    def least_bytes(self, rows: int, columns: int, tuning: bool) -> int:
+        """A low estimate of the memory that one pass needs, so that `check` refuses only what cannot fit."""
+        return 0
 
     @torch.no_grad()
     def predict(self, task: Task) -> Tensor:

@@ -1,26 +1,59 @@
-"""Attention and MLP, shared by the backbones."""
+"""Attention and MLP, shared by the backbones. D is the width of one head."""
+
+from itertools import zip_longest
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from knowstfm.models.kernels import ops
 
-def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None = None) -> Tensor:
-    """softmax(Q K' / sqrt(D) + bias) V, on (..., H, tokens, D)."""
-    scores = (query * query.shape[-1] ** -0.5) @ key.mT
-    if bias is not None:
-        scores = scores + bias.to(scores.dtype)
-    return torch.softmax(scores, dim=-1) @ value
+MANY_KEYS = 192
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None = None, scale: float | None = None) -> Tensor:
+    """softmax(scale Q K' + bias) V on (..., H, tokens, D), whose leading axes broadcast."""
+    scale = query.shape[-1] ** -0.5 if scale is None else scale
+    batch = tuple(map(max, zip_longest(query.shape[-3::-1], key.shape[-3::-1], fillvalue=1)))[::-1]
+    if ops.takes(value) and len(batch) <= 3 and query.numel():
+        query, key, value = (part.to(value.dtype).expand(*(1, 1, *batch)[-3:], -1, -1) for part in (query, key, value))
+        if bias is not None:
+            bias = bias.float().expand(*(1, 1, 1, 1, *bias.shape[:-1])[-4:], key.shape[-2]).contiguous()
+        return ops.attention(query, key, value, bias, scale).flatten(0, 3 - len(batch))
+    # On the CPU two matrix products beat PyTorch's fused kernel, but for prediction over many keys.
+    if query.is_cpu and (torch.is_grad_enabled() or key.shape[-2] < MANY_KEYS):
+        return attention_weights(query, key, bias, scale) @ value
+
+    def four_axes(tensor: Tensor) -> Tensor:
+        return tensor.to(value.dtype).expand(*batch, -1, -1).reshape(-1, batch[-1], *tensor.shape[-2:])
+
+    mask = None if bias is None else four_axes(bias)
+    mixed = F.scaled_dot_product_attention(four_axes(query), four_axes(key), four_axes(value), mask, scale=scale)
+    return mixed.reshape(*batch, *mixed.shape[-2:])
+
+
+def attention_weights(query: Tensor, key: Tensor, bias: Tensor | None, scale: float) -> Tensor:
+    logits = (query * scale) @ key.contiguous().mT
+    logits = logits if bias is None else logits + bias.to(logits.dtype)
+    # PyTorch's bfloat16 softmax is several times slower than its float32 one on rows shorter than a vector.
+    return logits.softmax(-1, dtype=torch.float32 if logits.shape[-1] < 32 else None).to(logits.dtype)
+
+
+class LayerNorm(nn.LayerNorm):
+    def forward(self, tokens: Tensor) -> Tensor:
+        if ops.takes(tokens) and tokens.shape[-1] % ops.NORM_MULTIPLE == 0:
+            return ops.layer_norm(tokens, self.weight.float(), self.bias.float(), self.eps)
+        return super().forward(tokens)
 
 
 class Attention(nn.Module):
-    """Multi-head attention along the second-to-last axis, with an additive bias on its logits."""
+    """Multi-head attention along one axis, with an additive bias on its logits."""
 
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, width: int, heads: int, axis: int = -2) -> None:
         super().__init__()
         if width % heads:
             raise ValueError(f"The width ({width}) must be a multiple of the number of heads ({heads}).")
-        self.heads = heads
+        self.width, self.heads, self.axis, self.scale = width, heads, axis, (width // heads) ** -0.5
         self.qkv = nn.Linear(width, 3 * width)
         self.output = nn.Linear(width, width)
         nn.init.xavier_uniform_(self.qkv.weight)
@@ -29,10 +62,50 @@ class Attention(nn.Module):
 
     def forward(self, tokens: Tensor, context: Tensor | None = None, bias: Tensor | None = None) -> Tensor:
         """`tokens` (..., T, E) read `context` (..., U, E), or each other. `bias` broadcasts to (..., H, T, U)."""
-        context = tokens if context is None else context
-        parts = zip((tokens, context, context), self.qkv.weight.chunk(3), self.qkv.bias.chunk(3), strict=True)
-        query, key, value = (F.linear(*part).unflatten(-1, (self.heads, -1)).transpose(-2, -3) for part in parts)
-        return self.output(attend(query, key, value, bias).transpose(-2, -3).flatten(-2))
+        return self.merge(attend(*self.project(tokens, context), bias))
+
+    def project(self, tokens: Tensor, context: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
+        """Queries, keys and values, each (..., H, tokens, D)."""
+        if context is None:
+            query, key, value = self.qkv(tokens).chunk(3, dim=-1)
+        else:
+            weights, biases = (part.split([self.width, 2 * self.width]) for part in (self.qkv.weight, self.qkv.bias))
+            query = F.linear(tokens, weights[0], biases[0])
+            key, value = F.linear(context.contiguous(), weights[1], biases[1]).chunk(2, dim=-1)
+        return self.split(query), self.split(key), self.split(value)
+
+    def split(self, tokens: Tensor) -> Tensor:
+        return tokens.unflatten(-1, (self.heads, -1)).movedim(self.axis - 1, -2)
+
+    def merge(self, heads: Tensor) -> Tensor:
+        return self.output(heads.movedim(-2, self.axis - 1).flatten(-2))
+
+    def summarise(self, token: Tensor, context: Tensor) -> Tensor:
+        """`forward` for one token (..., 1, E), without projecting the context.
+
+        Each head's query moves through its key weights instead, and its value weights apply after the averaging.
+        The key bias shifts all logits alike, so it drops out.
+        """
+        to_query, to_key, to_value = self.qkv.weight.view(3, self.heads, -1, self.width)
+        query_bias, _, value_bias = self.qkv.bias.chunk(3)
+        query = self.split(F.linear(token, to_query.flatten(0, 1), query_bias)).squeeze(-2)
+        means = attend(
+            torch.einsum("...hd,hde->...he", query, to_key), context, context, scale=self.scale
+        )  # (..., H, E)
+        return self.output(torch.einsum("...he,hde->...hd", means, to_value).flatten(-2) + value_bias).unsqueeze(-2)
+
+    def in_basis(self, coordinates: Tensor, basis: Tensor, constant: Tensor, bias: Tensor | None) -> Tensor:
+        """`forward` for the tokens `coordinates @ basis`, of shapes (..., T, N) and (N, E) with a small N.
+
+        All four projections fold into the basis. `constant` (N,) must satisfy `coordinates @ constant == 1`.
+        """
+        projected = F.linear(basis, self.qkv.weight) + constant[:, None] * self.qkv.bias
+        query, key, value = (self.split(part) for part in projected.chunk(3, dim=-1))  # (H, N, D)
+        to_query = (query @ key.mT).transpose(0, 1).flatten(1)  # (N, H N)
+        to_output = (value @ self.split(self.output.weight).mT).flatten(0, 1)  # (H N, E)
+        shared = coordinates.unsqueeze(-3)
+        means = attend(self.split(coordinates @ to_query), shared, shared, bias, self.scale)
+        return F.linear(means.transpose(-2, -3).flatten(-2), to_output.T, self.output.bias)
 
 
 class MLP(nn.Module):
@@ -44,4 +117,5 @@ class MLP(nn.Module):
         self.down = nn.Linear(hidden, outputs or width)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return self.down(F.gelu(self.up(tokens)))
+        hidden = self.up(tokens)
+        return self.down(ops.gelu(hidden) if ops.takes(hidden) else F.gelu(hidden))

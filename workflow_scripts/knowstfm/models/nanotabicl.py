@@ -1,13 +1,14 @@
 """NanoTabICL: embed each column down the rows, pool each row across the columns, then classify in context."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from knowstfm.models.backbone import Backbone
-from knowstfm.models.layers import MLP, Attention, attend
+from knowstfm.models.layers import MLP, Attention, LayerNorm, attend, attention_weights
 from knowstfm.models.scaling import standardise
 from knowstfm.models.slots import GraphSlot
 from knowstfm.models.task import Task
@@ -30,7 +31,7 @@ class NanoTabICLSettings:
 
 
 class QueryScaler(nn.Module):
-    """Rescales queries by the number of keys, so that attention does not flatten as the support grows."""
+    """A factor on the queries, from the number of keys, so that attention stays sharp as the support grows."""
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
@@ -41,7 +42,7 @@ class QueryScaler(nn.Module):
 
     def forward(self, query: Tensor, keys: int) -> Tensor:
         scale = self.by_length(query.new_full((1,), keys, dtype=torch.float32).log()).view(query.shape[-3], 1, -1)
-        return query * scale * (1 + torch.tanh(self.by_query(query)))
+        return scale * (1 + torch.tanh(self.by_query(query)))
 
 
 def rotate(heads: Tensor) -> Tensor:
@@ -58,25 +59,20 @@ class Block(nn.Module):
         super().__init__()
         self.attention = Attention(width, heads)
         self.mlp = MLP(width, 2 * width)
-        self.attention_norm, self.mlp_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.attention_norm, self.mlp_norm = LayerNorm(width), LayerNorm(width)
         self.scaler = QueryScaler(width, heads) if scaled else None
         self.rotary = rotary
 
-    def forward(self, tokens: Tensor, context: Tensor, bias: Tensor | None = None) -> Tensor:
-        read = self.attention_norm(tokens)
-        context = read if context is tokens else self.attention_norm(context)
-        parts = zip(
-            (read, context, context), self.attention.qkv.weight.chunk(3), self.attention.qkv.bias.chunk(3), strict=True
-        )
-        query, key, value = (
-            F.linear(*part).unflatten(-1, (self.attention.heads, -1)).transpose(-2, -3) for part in parts
-        )
-        if self.scaler is not None:
-            query = self.scaler(query, key.shape[-2])
-        if self.rotary:
-            query, key = rotate(query), rotate(key)
-        tokens = tokens + self.attention.output(attend(query, key, value, bias).transpose(-2, -3).flatten(-2))
+    def forward(self, tokens: Tensor, context: Tensor | None = None, bias: Tensor | None = None) -> Tensor:
+        tokens = tokens + self.attention.merge(attend(*self.project(tokens, context), bias))
         return tokens + self.mlp(self.mlp_norm(tokens))
+
+    def project(self, tokens: Tensor, context: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
+        context = None if context is None else self.attention_norm(context)
+        query, key, value = self.attention.project(self.attention_norm(tokens), context)
+        if self.scaler is not None:
+            query = query * self.scaler(query, key.shape[-2])
+        return (rotate(query), rotate(key), value) if self.rotary else (query, key, value)
 
 
 class ColumnBlock(nn.Module):
@@ -89,10 +85,13 @@ class ColumnBlock(nn.Module):
         self.spread = Block(settings.width, settings.heads)
 
     def forward(self, cells: Tensor, support: int) -> Tensor:
-        return self.spread(cells, self.gather(self.points, cells[:, :, :support]))
+        return self.spread(cells, self.gather(self.points.to(cells.dtype), cells[:, :, :support]))
 
 
 class NanoTabICL(Backbone):
+    batchable = True
+    column_limit = 2_000
+
     def __init__(self, settings: NanoTabICLSettings) -> None:
         super().__init__(settings)
         width, heads, row_width = settings.width, settings.heads, settings.width * settings.cls_tokens
@@ -104,40 +103,51 @@ class NanoTabICL(Backbone):
         )
         self.cls = nn.Parameter(0.02 * torch.randn(settings.cls_tokens, width))
         self.column_blocks = nn.ModuleList(ColumnBlock(settings) for _ in range(settings.column_blocks))
-        self.row_blocks = nn.ModuleList(Block(width, heads, rotary=True) for _ in range(settings.row_blocks))
+        self.row_blocks: Any = nn.ModuleList(Block(width, heads, rotary=True) for _ in range(settings.row_blocks))
         # Only the CLS tokens leave the last row block, and their attention stays open, so it gets no slot.
         self.slots = nn.ModuleList(GraphSlot(heads) for _ in range(settings.row_blocks - 1))
         self.context_blocks = nn.ModuleList(
             Block(row_width, heads, scaled=True) for _ in range(settings.context_blocks)
         )
-        self.row_norm, self.norm = nn.LayerNorm(width), nn.LayerNorm(row_width)
+        self.row_norm, self.norm = LayerNorm(width), LayerNorm(row_width)
         self.head = MLP(row_width, 2 * row_width, settings.outputs)
 
     def forward(self, task: Task) -> Tensor:
-        support = task.support.shape[1]
-        rows = self.pool_rows(self.embed_cells(task), task.graph)
+        support, tokens = task.support.shape[1], self.embed(task)
+        for block, bias in zip(self.row_blocks, self.biases(task), strict=False):
+            tokens = block(tokens, bias=bias)
+        rows = self.row_norm(self.row_blocks[-1](tokens[:, :, : len(self.cls)], tokens)).flatten(2)  # (B, R, 4 E)
         rows = rows + F.pad(self.row_label(task.labels), (0, 0, 0, task.query.shape[1]))
         for block in self.context_blocks:
             rows = block(rows[:, support:] if block is self.context_blocks[-1] else rows, rows[:, :support])
         return self.head(self.norm(rows))[..., : task.classes].float()
 
-    def embed_cells(self, task: Task) -> Tensor:
-        """(B, R, C, E)."""
+    def embed(self, task: Task) -> Tensor:
+        """The column stage, with the CLS tokens put first: (B, R, 4 + C, E)."""
         values = standardise(task).mT
         cells = self.value(torch.stack([values.roll(-offset, 1) for offset in GROUP_OFFSETS], dim=-1))  # (B, C, R, E)
         cells = cells + F.pad(self.cell_label(task.labels), (0, 0, 0, task.query.shape[1]))[:, None].to(cells.dtype)
         for block in self.column_blocks:
             cells = block(cells, task.support.shape[1])
-        return cells.transpose(1, 2)
+        cells = cells.transpose(1, 2)
+        return torch.cat([self.cls.to(cells.dtype).expand(*cells.shape[:2], -1, -1), cells], dim=2)
 
-    def pool_rows(self, cells: Tensor, graph: Tensor | None) -> Tensor:
-        """(B, R, CLS tokens x E). A token has the links of its anchor column."""
-        cls = len(self.cls)
-        tokens = torch.cat([self.cls.to(cells.dtype).expand(*cells.shape[:2], -1, -1), cells], dim=2)
-        for block, slot in zip(self.row_blocks, self.slots, strict=False):
-            bias = slot(graph)
-            tokens = block(tokens, tokens, None if bias is None else F.pad(bias, (cls, 0, cls, 0))[:, None])
-        return self.row_norm(self.row_blocks[-1](tokens[:, :, :cls], tokens)).flatten(2)
+    def biases(self, task: Task) -> list[Tensor | None]:
+        """A token has the links of its anchor column, which keeps the graph's density."""
+        return [slot.over_tokens(task.graph, before=len(self.cls), after=0) for slot in self.graph_slots()]
+
+    def least_bytes(self, rows: int, columns: int, tuning: bool) -> int:
+        per_cell = 7 * self.settings.width  # alive at once in a block, in float32
+        return 4 * rows * columns * per_cell * (self.settings.row_blocks if tuning else 1)
 
     def adapted_blocks(self) -> list[nn.Module]:
         return list(self.row_blocks)
+
+    @torch.no_grad()
+    def feature_attention(self, task: Task) -> Tensor:
+        tokens, cls, maps = self.embed(task), len(self.cls), []
+        for block, bias in zip(self.row_blocks, self.biases(task), strict=False):
+            query, key, _ = block.project(tokens)
+            maps.append(attention_weights(query, key, bias, block.attention.scale).mean(1)[..., cls:, cls:])
+            tokens = block(tokens, bias=bias)
+        return torch.stack(maps, dim=1)

@@ -1,13 +1,14 @@
 """NanoTabPFN: a token per cell, with attention across the columns and then down the rows."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from knowstfm.models.backbone import Backbone
-from knowstfm.models.layers import MLP, Attention
+from knowstfm.models.layers import MLP, Attention, LayerNorm, attention_weights
 from knowstfm.models.scaling import standardise
 from knowstfm.models.slots import GraphSlot
 from knowstfm.models.task import Task
@@ -24,27 +25,29 @@ class NanoTabPFNSettings:
 
 
 class Block(nn.Module):
-    def __init__(self, settings: NanoTabPFNSettings, last: bool) -> None:
-        super().__init__()
-        self.pre_norm, self.last = settings.pre_norm, last
-        self.across = Attention(settings.width, settings.heads)
-        self.down = Attention(settings.width, settings.heads)
-        self.mlp = MLP(settings.width, settings.hidden)
-        self.norms = nn.ModuleList(nn.LayerNorm(settings.width) for _ in range(3))
-        self.slot = None if last else GraphSlot(settings.heads)
+    """Cells are (B, R, C + 1, E), with the label in the last column."""
 
-    def forward(self, cells: Tensor, support: int, graph: Tensor | None) -> Tensor:
-        bias = self.slot(graph) if self.slot is not None else None
-        if bias is not None:
-            bias = F.pad(bias, (0, 1, 0, 1))[:, None]
+    def __init__(self, settings: NanoTabPFNSettings) -> None:
+        super().__init__()
+        self.pre_norm = settings.pre_norm
+        self.across = Attention(settings.width, settings.heads)
+        self.down = Attention(settings.width, settings.heads, axis=-3)
+        self.mlp = MLP(settings.width, settings.hidden)
+        self.norms = nn.ModuleList(LayerNorm(settings.width) for _ in range(3))
+
+    def forward(self, cells: Tensor, support: int, bias: Tensor | None) -> Tensor:
+        return self.finish(cells + self.across(self.before(0, cells), bias=bias), support)
+
+    def label_column(self, cells: Tensor, support: int) -> Tensor:
+        """`forward` for the label column alone: nothing else leaves the last block."""
         read = self.before(0, cells)
-        if self.last:
-            cells = self.after(0, cells[:, :, -1:] + self.across(read[:, :, -1:], read))
-        else:
-            cells = self.after(0, cells + self.across(read, bias=bias))
-        cells = cells.transpose(1, 2).contiguous()
+        return self.finish(cells[:, :, -1:] + self.across.summarise(read[:, :, -1:], read), support)
+
+    def finish(self, summed: Tensor, support: int) -> Tensor:
+        """All that follows the residual sum of the attention across columns."""
+        cells = self.after(0, summed)
         read = self.before(1, cells)
-        cells = self.after(1, cells + self.down(read, read[:, :, :support].contiguous())).transpose(1, 2).contiguous()
+        cells = self.after(1, cells + self.down(read, read[:, :support]))
         return self.after(2, cells + self.mlp(self.before(2, cells)))
 
     def before(self, index: int, cells: Tensor) -> Tensor:
@@ -55,22 +58,59 @@ class Block(nn.Module):
 
 
 class NanoTabPFN(Backbone):
+    batchable = True
+    column_limit = 2_000
+
     def __init__(self, settings: NanoTabPFNSettings) -> None:
         super().__init__(settings)
         self.max_classes = settings.outputs
         self.value = nn.Linear(1, settings.width)
         self.label = nn.Linear(1, settings.width)
-        self.blocks = nn.ModuleList(Block(settings, index == settings.layers - 1) for index in range(settings.layers))
-        self.norm = nn.LayerNorm(settings.width) if settings.pre_norm else nn.Identity()
+        self.blocks: Any = nn.ModuleList(Block(settings) for _ in range(settings.layers))
+        # The label token's attention stays open and only it leaves the last block, so that block gets no slot.
+        self.slots = nn.ModuleList(GraphSlot(settings.heads) for _ in range(settings.layers - 1))
+        self.norm = LayerNorm(settings.width) if settings.pre_norm else nn.Identity()
         self.head = MLP(settings.width, settings.hidden, settings.outputs)
 
     def forward(self, task: Task) -> Tensor:
-        support, known = task.support.shape[1], task.labels.float()
+        support = task.support.shape[1]
+        coordinates, basis = self.embed(task)
+        cells = coordinates @ basis
+        for index, (block, bias) in enumerate(zip(self.blocks, self.biases(task), strict=False)):
+            if index == 0 and not self.settings.pre_norm:
+                constant = (torch.arange(4, device=cells.device) % 2).to(cells.dtype)
+                cells = block.finish(
+                    cells + block.across.in_basis(coordinates.to(cells.dtype), basis, constant, bias), support
+                )
+            else:
+                cells = block(cells, support, bias)
+        labels = self.blocks[-1].label_column(cells, support)[:, support:, 0]
+        return self.head(self.norm(labels))[..., : task.classes].float()
+
+    def embed(self, task: Task) -> tuple[Tensor, Tensor]:
+        """A cell is affine in one number, so the table is (B, R, C + 1, 4) coordinates in a (4, E) basis."""
+        known = task.labels.float()
         labels = torch.cat([known, known.mean(1, keepdim=True).expand(-1, task.query.shape[1])], dim=1)
-        cells = torch.cat([self.value(standardise(task)[..., None]), self.label(labels[..., None, None])], dim=2)
-        for block in self.blocks:
-            cells = block(cells, support, task.graph)
-        return self.head(self.norm(cells[:, support:, -1]))[..., : task.classes].float()
+        values, labels = (F.pad(part[..., None], (0, 1), value=1) for part in (standardise(task), labels[..., None]))
+        coordinates = torch.cat([F.pad(values, (0, 2)), F.pad(labels, (2, 0))], dim=2)
+        basis = torch.stack([self.value.weight[:, 0], self.value.bias, self.label.weight[:, 0], self.label.bias])
+        return coordinates, basis
+
+    def biases(self, task: Task) -> list[Tensor | None]:
+        return [slot.over_tokens(task.graph, before=0, after=1) for slot in self.graph_slots()]
+
+    def least_bytes(self, rows: int, columns: int, tuning: bool) -> int:
+        per_cell = 4 * self.settings.width + 2 * self.settings.hidden  # alive at once in a block, in float32
+        return 4 * rows * (columns + 1) * per_cell * (self.settings.layers - 1 if tuning else 1)
 
     def adapted_blocks(self) -> list[nn.Module]:
-        return [part for block in self.blocks for part in (block.get_submodule("across"), block.get_submodule("mlp"))]
+        return [part for block in self.blocks for part in (block.across, block.mlp)]
+
+    @torch.no_grad()
+    def feature_attention(self, task: Task) -> Tensor:
+        cells, maps = torch.matmul(*self.embed(task)), []
+        for block, bias in zip(self.blocks, self.biases(task), strict=False):
+            query, key, _ = block.across.project(block.before(0, cells))
+            maps.append(attention_weights(query, key, bias, block.across.scale).mean(1)[..., :-1, :-1])
+            cells = block(cells, task.support.shape[1], bias)
+        return torch.stack(maps, dim=1)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 CLOSED = -1e4  # the paper's -C: its exponential is exactly 0, and unlike -inf it can be multiplied by 0
@@ -35,6 +36,11 @@ class GraphSlot(nn.Module):
             soft = self.strength[:, None, None] * linked
             bias = soft if bias is None else bias + soft
         return bias
+
+    def over_tokens(self, graph: Tensor | None, before: int, after: int) -> Tensor | None:
+        """The bias (B, 1, H or 1, T, T) for every row, open to and from the label or CLS tokens around the columns."""
+        bias = self(graph)
+        return None if bias is None else F.pad(bias, (before, after, before, after))[:, None]
 
     def _load_from_state_dict(self, state_dict: dict[str, Tensor], prefix: str, *args: Any, **kwargs: Any) -> None:
         # PyTorch loads only into buffers that exist.
