@@ -5,7 +5,7 @@ import json
 import math
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,8 @@ from knowstfm.pretrain.state import RunState
 from knowstfm.priors.draw import Draw, Prior
 
 MAX_SKIPPED_IN_A_ROW = 50
+# A CPU builds new bfloat16 kernels for each new table shape, which a model smaller than this never earns back.
+MIN_BFLOAT16_PARAMETERS = 200_000
 
 
 def pretrain(
@@ -44,10 +46,13 @@ def pretrain(
     model's settings, the recipe and `metadata`, so put in `metadata` whatever else tells runs apart, such as the prior.
     `after_step` is told how many steps are done.
     """
+    place = choose_device(device)
+    small = sum(parameter.numel() for parameter in model.parameters()) < MIN_BFLOAT16_PARAMETERS
+    if recipe.precision == "auto" and place.type == "cpu" and small:
+        recipe = replace(recipe, precision="float32")
     description = {**(metadata or {}), "recipe": asdict(recipe)}
     identity = hashlib.sha256(json.dumps([repr(model.settings), description], sort_keys=True).encode()).hexdigest()
     unfinished = Path(f"{checkpoint}.{identity[:12]}.resume")
-    place = choose_device(device)
     state = RunState(model, build_optimisers(model.to(place).train(), recipe), average={}, losses=[])
     if unfinished.exists():
         state.restore(unfinished)
