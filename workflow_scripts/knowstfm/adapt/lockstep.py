@@ -30,7 +30,7 @@ def batches(model: Backbone, jobs: Sequence[TuningJob], together: int | None) ->
         alike[shapes, inputs, settings.adaptation == "full", settings.precision, settings.compile].append(index)
     for indices in alike.values():
         fitting = min(cells // max(jobs[indices[0]].rows.numel(), 1), MOST_RUNS)
-        size = max(together or fitting, 1) if model.batchable else 1
+        size = max(together or fitting, 1) if model.traceable else 1
         yield from (indices[first : first + size] for first in range(0, len(indices), size))
 
 

@@ -40,7 +40,11 @@ def accelerated(
     precise = autocast(model, device, precision)
     wanted = bool(compile) and model.mixed_precision
     kernels = wanted and device.type == "cpu" and library() is not None
-    traced = wanted and (compile is True or (device.type == "cuda" and steps >= STEPS_TO_REPAY_COMPILING))
+    traced = (
+        wanted
+        and model.traceable
+        and (compile is True or (device.type == "cuda" and steps >= STEPS_TO_REPAY_COMPILING))
+    )
     if traced and device.type == "cpu" and not kernels:
         warnings.warn("compile=True needs a C++ compiler with OpenMP (set CXX). Running uncompiled.", stacklevel=3)
         traced = False

@@ -20,7 +20,8 @@ class Backbone(nn.Module):
     max_columns: int = 100  # how many columns selection="auto" keeps
     column_limit: int | None = None  # beyond it, attention between all columns would take hours
     mixed_precision: bool = True  # False: never autocast or compile it
-    batchable: bool = False  # True: `torch.vmap` can run it, so several tuning runs can share a pass
+    traceable: bool = False  # no branch depends on the data, so `torch.compile` and `torch.vmap` can run it
+    needs_tuning: bool = False  # too weak zero-shot, so adaptation="auto" tunes it
 
     def __init__(self, settings: Any) -> None:
         """`settings` is a frozen dataclass of JSON values, from which a checkpoint rebuilds the model."""

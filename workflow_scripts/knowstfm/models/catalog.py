@@ -12,15 +12,19 @@ ARCHITECTURES = {
     "KernelNet": "default.network",
     "NanoTabICL": "nanotabicl",
     "NanoTabPFN": "nanotabpfn",
+    "TabICL": "frontier.tabicl",
+    "TabPFN": "frontier.tabpfn",
 }
 
-# Table 7. The small sizes are the settings' defaults.
+# The nano sizes are those of Table 7; the small ones are the settings' defaults.
 BACKBONES: dict[str, tuple[str, dict[str, Any]]] = {
     "kernelnet": ("KernelNet", {}),
     "nanotabicl-small": ("NanoTabICL", {}),
     "nanotabicl-base": ("NanoTabICL", {"width": 80, "column_blocks": 3, "row_blocks": 3, "context_blocks": 3}),
     "nanotabpfn-small": ("NanoTabPFN", {}),
     "nanotabpfn-base": ("NanoTabPFN", {"width": 192, "heads": 6, "hidden": 768, "layers": 6}),
+    "tabicl-v2": ("TabICL", {}),
+    "tabpfn-v2.6": ("TabPFN", {}),
 }
 
 

@@ -89,7 +89,8 @@ class ColumnBlock(nn.Module):
 
 
 class NanoTabICL(Backbone):
-    batchable = True
+    traceable = True
+    needs_tuning = True
     column_limit = 2_000
 
     def __init__(self, settings: NanoTabICLSettings) -> None:

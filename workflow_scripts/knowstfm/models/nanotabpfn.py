@@ -58,7 +58,8 @@ class Block(nn.Module):
 
 
 class NanoTabPFN(Backbone):
-    batchable = True
+    traceable = True
+    needs_tuning = True
     column_limit = 2_000
 
     def __init__(self, settings: NanoTabPFNSettings) -> None:

@@ -1,0 +1,1 @@
+"""TabICL v2 and TabPFN v2.6 behind the backbone interface. Each needs its own optional package."""
