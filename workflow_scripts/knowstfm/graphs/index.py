@@ -92,12 +92,18 @@ class GraphIndex:
             groups[relation] = held[:, held.sum(axis=0) > 1].sorted_indices()
         return Relations((pick @ self.direct @ pick.T).astype(np.float32).sorted_indices(), groups)
 
-    def project(self, columns: Iterable[Hashable]) -> sparse.csr_array:
-        """(C, C), 0/1, symmetric, empty diagonal: columns are linked directly or through a shared group."""
+    def project(self, columns: Iterable[Hashable], max_links: float = np.inf) -> sparse.csr_array:
+        """(C, C), 0/1, symmetric, empty diagonal: columns are linked directly or through a shared group.
+
+        The largest groups are left out until the others link at most `max_links` pairs.
+        """
         direct, groups = self.relations(columns)
         linked = direct.astype(bool)
         if groups:
             members = sparse.hstack(list(groups.values()), format="csr", dtype=bool)
+            sizes = members.sum(axis=0)
+            smallest_first = np.argsort(sizes, kind="stable")
+            members = members[:, smallest_first[np.cumsum((sizes * (sizes - 1) // 2)[smallest_first]) <= max_links]]
             shared = (members @ members.T).tocsc().T  # symmetric, so this only sorts the indices, in linear time
             linked = linked + shared
         return _without_diagonal(linked).astype(np.float32)

@@ -1,0 +1,243 @@
+"""KnowsTFMClassifier."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from knowstfm.adapt.finetune import TuningJob, TuningReport, finetune_many
+from knowstfm.adapt.settings import LEARNING_RATES, TuningSettings, is_count
+from knowstfm.estimator.inputs import as_table, check_row_order, check_size, resolve_model
+from knowstfm.estimator.predictors import Examples, build_predictor, column_limit
+from knowstfm.estimator.storage import Learnt, read_model, write_model
+from knowstfm.features.encoding import Encoder, some_of
+from knowstfm.features.labels import encode_labels
+from knowstfm.features.selection import select_columns
+from knowstfm.graphs.sources import load_graph
+from knowstfm.models.backbone import Backbone
+from knowstfm.models.device import choose_device
+
+ADAPTATIONS = ("auto", "none", *LEARNING_RATES)
+MAX_LINKS = 500_000  # past it, the largest pathways and diseases are left out of the feature graph
+
+
+class KnowsTFMClassifier(ClassifierMixin, BaseEstimator):
+    """A pretrained in-context classifier for few rows and many named columns, with an optional graph over them.
+
+    It takes raw data frames of 6 to 10,000 rows and up to 60,000 columns, with gaps and text categories.
+
+    Parameters
+    ----------
+    model : "default", path or Backbone
+        The shipped KernelNet, a pretrained checkpoint, or a module, which is left unchanged.
+    graph : networkx graph, path or GraphIndex, optional
+        Links between column names. A file is PrimeKG's kg.csv, an edge list or a GMT file.
+    adaptation : {"auto", "none", "full", "lora", "knowstfm"}
+        "auto" leaves the default model as it is, and tunes a nano model with "knowstfm", or "lora" without a graph.
+    class_weight : None, "balanced" or dict
+        "balanced" divides the class shares out of the probabilities; a dict multiplies them by label.
+    max_steps, patience, compile, rank, alpha, schedule, learning_rate, precision
+        For tuning: see `knowstfm.adapt.settings.TuningSettings`.
+    random_state : int, RandomState or None
+        Seeds tuning. Without tuning, a fit is deterministic.
+    selection : "auto", int or None
+        How many columns to keep: as many as suit the model, this many, or all.
+    device : str
+        "auto" takes a CUDA GPU if there is one.
+
+    Attributes
+    ----------
+    classes_ : the labels, in the order of `predict_proba`'s columns.
+    selected_features_ : names (positions, for an array) of the columns that the model sees.
+    dropped_features_ : names of the columns that were empty, constant or ids in the training rows.
+    feature_graph_ : sparse 0/1 matrix over `selected_features_`, or None.
+    feature_importances_ : per input column; they sum to 1.
+    model_ : the backbone, tuned or not.
+    tuning_ : the validation loss before and after tuning, and the best step; None without tuning.
+    n_steps_ : the tuning steps that ran.
+    """
+
+    def __init__(
+        self,
+        model: str | PathLike[str] | Backbone = "default",
+        graph: Any = None,
+        adaptation: str = "auto",
+        class_weight: str | Mapping[Any, float] | None = None,
+        max_steps: int = TuningSettings.max_steps,
+        patience: int | None = TuningSettings.patience,
+        compile: bool | str = TuningSettings.compile,
+        random_state: int | np.random.RandomState | None = None,
+        rank: int = TuningSettings.rank,
+        alpha: float = TuningSettings.alpha,
+        schedule: Sequence[str] = TuningSettings.schedule,
+        learning_rate: float | None = TuningSettings.learning_rate,
+        selection: str | int | None = "auto",
+        device: str = "auto",
+        precision: str = TuningSettings.precision,
+    ) -> None:
+        self.model = model
+        self.graph = graph
+        self.adaptation = adaptation
+        self.class_weight = class_weight
+        self.max_steps = max_steps
+        self.patience = patience
+        self.compile = compile
+        self.random_state = random_state
+        self.rank = rank
+        self.alpha = alpha
+        self.schedule = schedule
+        self.learning_rate = learning_rate
+        self.selection = selection
+        self.device = device
+        self.precision = precision
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Encode and select columns, project the graph onto them, tune if asked, and keep the rows as context."""
+        fit_together([self], [X], [y])
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """A row's probabilities depend on that row alone. A data frame's columns may come in any order."""
+        check_is_fitted(self)
+        table, learnt = as_table(X), self._learnt
+        if isinstance(X, pd.DataFrame) and not table.columns.equals(learnt.columns):
+            is_reordered = len(table.columns) == len(learnt.columns) and table.columns.isin(learnt.columns).all()
+            table = table[learnt.columns] if is_reordered else table
+        validate_data(self, table, reset=False, skip_check_array=True)
+        logits = self._predictor.logits(learnt.encoder.transform(table, learnt.kept, warn=True))
+        return softmax(logits.double().cpu().numpy() + self._log_class_weights(learnt), axis=1)
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        check_is_fitted(self)
+        importances = np.zeros(self.n_features_in_)
+        importances[self._learnt.kept] = self._predictor.importances
+        return importances
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one safetensors file. It holds the training rows and labels, so share it as you would the data."""
+        check_is_fitted(self)
+        write_model(path, self.get_params(deep=False), self._learnt, self.model_, self.tuning_)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], device: str = "auto") -> Self:
+        """Read what `save` wrote. No code in the file is run."""
+        parameters, learnt, model, tuning = read_model(path)
+        loaded = cls(**parameters, device=device)
+        loaded._adopt(learnt, model.to(choose_device(device)), tuning)
+        return loaded
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _prepare(self, X: Any, y: Any) -> tuple[Learnt, Backbone, TuningJob | None]:
+        """All of a fit that comes before tuning. It changes nothing, so a refused fit leaves the last one whole."""
+        if self.adaptation not in ADAPTATIONS:
+            raise ValueError(f"adaptation must be one of {ADAPTATIONS}, not {self.adaptation!r}.")
+        if self.selection not in ("auto", None) and not is_count(self.selection, 1):
+            raise ValueError(f"selection must be 'auto', None or a number of columns, not {self.selection!r}.")
+        if y is None:
+            raise ValueError("KnowsTFMClassifier requires y to be passed, but the target y is None.")
+        table = as_table(X)
+        check_size(table)
+        classes, labels = encode_labels(y)
+        check_row_order(X, y, len(table), len(labels))
+        model = resolve_model(self.model, len(classes)).to(choose_device(self.device))
+        settings = self._tuning_settings(model)
+        limit = column_limit(model, len(table)) if self.selection == "auto" else int(self.selection or table.shape[1])
+        model.check(len(table), min(limit, table.shape[1]), len(classes), tuning=settings is not None)
+
+        encoder = Encoder.fit(table)
+        kept, dropped = select_columns(table, encoder, labels, limit)
+        if not len(kept):
+            raise ValueError("No column of X varies: each is empty, constant or an id.")
+        graph = self._project_graph(table.columns, kept)
+        examples = Examples(encoder.transform(table, kept), labels, encoder.categorical(kept), graph)
+        learnt = Learnt(table.columns, classes, encoder, kept, dropped, examples)
+        self._log_class_weights(learnt)
+        if settings is None:
+            return learnt, model, None
+        task, seed = examples.task(model), int(check_random_state(self.random_state).randint(2**31 - 1))
+        links = None if task.graph is None else task.graph[0]
+        categorical = None if task.categorical is None else task.categorical[0]
+        return (
+            learnt,
+            model,
+            TuningJob(task.support[0], task.labels[0], task.classes, settings, seed, links, categorical),
+        )
+
+    def _tuning_settings(self, model: Backbone) -> TuningSettings | None:
+        adaptation = self.adaptation
+        if adaptation == "auto" and model.needs_tuning:
+            adaptation = "lora" if self.graph is None else "knowstfm"
+        tunes = adaptation in LEARNING_RATES
+        chosen = {field.name: getattr(self, field.name) for field in fields(TuningSettings)}
+        settings = TuningSettings(**chosen | {"adaptation": adaptation if tunes else "lora"})  # checked either way
+        return settings if tunes else None
+
+    def _project_graph(self, columns: pd.Index, kept: np.ndarray) -> sparse.csr_array | None:
+        if self.graph is None:
+            return None
+        index = load_graph(self.graph)
+        if not index.covers(columns).any():
+            raise ValueError(
+                f"The graph names none of X's columns ({some_of(columns, 3)}); its nodes are "
+                f"{some_of(list(index.names), 3)}. Give X as a data frame whose columns have the nodes' names."
+            )
+        return index.project(columns[kept], max_links=MAX_LINKS)
+
+    def _log_class_weights(self, learnt: Learnt) -> np.ndarray:
+        classes = learnt.classes.tolist()
+        if self.class_weight is None:
+            return np.zeros(len(classes))
+        if self.class_weight == "balanced":
+            return -np.log(np.bincount(learnt.examples.labels))
+        if isinstance(self.class_weight, Mapping) and all(weight > 0 for weight in self.class_weight.values()):
+            if self.class_weight.keys() <= set(classes) or self.class_weight.keys() >= set(classes):
+                return np.log([self.class_weight.get(label, 1.0) for label in classes])
+        raise ValueError(
+            f"class_weight must be None, 'balanced' or positive weights by label ({some_of(classes)}), "
+            f"not {self.class_weight!r}."
+        )
+
+    def _adopt(self, learnt: Learnt, model: Backbone, tuning: TuningReport | None) -> None:
+        predictor = build_predictor(model, learnt.examples)
+        validate_data(
+            self, pd.DataFrame(np.empty((0, len(learnt.columns))), columns=learnt.columns), skip_check_array=True
+        )
+        self._learnt, self._predictor = learnt, predictor
+        self.classes_, self.model_, self.tuning_ = learnt.classes, model, tuning
+        self.n_steps_ = tuning.steps if tuning else 0
+        self.selected_features_ = learnt.columns[learnt.kept].to_numpy()
+        self.dropped_features_ = learnt.columns[learnt.dropped].to_numpy()
+        self.feature_graph_ = learnt.examples.graph
+
+
+def fit_together(estimators: Sequence[KnowsTFMClassifier], tables: Sequence[Any], labels: Sequence[ArrayLike]) -> None:
+    """Fit each estimator on its table. They share one `model`, and tuning runs of one shape share their passes."""
+    if any((each.model, each.device) != (estimators[0].model, estimators[0].device) for each in estimators):
+        raise ValueError("Estimators that are fitted together need the same model and device.")
+    prepared = [each._prepare(X, y) for each, X, y in zip(estimators, tables, labels, strict=True)]
+    jobs = [job for _, _, job in prepared if job is not None]
+    tuned = iter(finetune_many(prepared[0][1], jobs) if jobs else ())
+    for each, (learnt, model, job) in zip(estimators, prepared, strict=True):
+        if len(learnt.dropped):
+            names = some_of(learnt.columns[learnt.dropped])
+            warnings.warn(f"Left out as empty, constant or ids: {names}. See dropped_features_.", stacklevel=3)
+        each._adopt(learnt, *((model, None) if job is None else next(tuned)))

@@ -1,0 +1,120 @@
+"""Raw columns as numbers: NaN for a gap, and codes for text, from the commonest level down."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+LARGEST = 1e15  # values are clipped here, where float32 can still square and sum them
+MAX_LEVELS = 1000  # rarer levels count as missing
+BLOCK_CELLS = 4_000_000
+NO_NUMBER = {"na", "n/a", "nan", "null", "none", "#n/a", "?", "-", "."}  # gaps, in a column of numbers
+
+
+@dataclass(frozen=True)
+class Encoder:
+    levels: dict[int, list[str]]  # by position, for the categorical columns
+
+    @classmethod
+    def fit(cls, table: pd.DataFrame) -> "Encoder":
+        levels = {}
+        for position in np.flatnonzero(~is_numeric(table)).tolist():
+            column = table.iloc[:, position]
+            if column.dtype.kind in "mM":
+                continue
+            text = as_text(column)
+            if not isinstance(column.dtype, pd.CategoricalDtype) and holds_numbers(text, column.name):
+                continue
+            counts = Counter(text.dropna())
+            is_id = len(counts) > 2 and max(counts.values()) == 1
+            levels[position] = [] if is_id else sorted(counts, key=lambda level: (-counts[level], level))[:MAX_LEVELS]
+        return cls(levels)
+
+    def categorical(self, positions: np.ndarray) -> np.ndarray:
+        return np.isin(positions, list(self.levels))
+
+    def blocks(self, table: pd.DataFrame) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Positions and values of all columns, a few at a time, so that the widest table is never copied whole."""
+        everything = np.arange(table.shape[1])
+        for positions in np.array_split(everything, -(-table.size // BLOCK_CELLS)):
+            yield positions, self.transform(table, positions)
+
+    def transform(self, table: pd.DataFrame, positions: np.ndarray, warn: bool = False) -> np.ndarray:
+        """The columns at `positions`, as float64. `warn` reports levels that `fit` did not see."""
+        table = table.iloc[:, positions]
+        plain = is_numeric(table) & ~self.categorical(positions)
+        values = np.empty(table.shape, order="F")
+        values[:, plain] = (table if plain.all() else table.iloc[:, plain]).to_numpy(float, na_value=np.nan)
+        unseen = []
+        for index in np.flatnonzero(~plain):
+            column, levels = table.iloc[:, index], self.levels.get(int(positions[index]))
+            if levels is None:
+                values[:, index] = as_numbers(column)
+                continue
+            text = as_text(column)
+            codes = pd.Index(levels).get_indexer(text)
+            values[:, index] = np.where(codes < 0, np.nan, codes)
+            unseen += [f"{level!r} in {column.name!r}" for level in text[codes < 0].dropna().unique()]
+        if warn and unseen:
+            warnings.warn(f"Categories unseen in fit count as unknown: {some_of(unseen)}.", stacklevel=4)
+        if np.isinf(values).any():
+            row, index = np.argwhere(np.isinf(values))[0]
+            raise ValueError(
+                f"Sample {table.index.tolist()[row]!r} has {values[row, index]} in column "
+                f"{table.columns.tolist()[index]!r}. Make infinity a number or NaN; for a log of counts, add 1 first."
+            )
+        return values.clip(-LARGEST, LARGEST, out=values)
+
+
+def is_numeric(table: pd.DataFrame) -> np.ndarray:
+    kinds = np.array([dtype.kind for dtype in table.dtypes])
+    if (kinds == "c").any():
+        raise ValueError(f"Complex data not supported, in column {table.columns[kinds == 'c'][0]!r}.")
+    return np.isin(kinds, list("biuf"))
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Stripped text, and None for a gap. 1, 1.0 and True are spelt alike, since a gap turns one into the other."""
+
+    def spell(value: object) -> str | None:
+        return (
+            str(float(value)).removesuffix(".0") if isinstance(value, Real | np.bool_) else str(value).strip() or None
+        )
+
+    cells = zip(column.astype(object), column.isna(), strict=True)
+    return pd.Series([None if gap else spell(value) for value, gap in cells], dtype=object)
+
+
+def parse(text: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers in a text column, and which of its cells are neither a number nor a gap."""
+    numbers = pd.to_numeric(text, errors="coerce").to_numpy(float)
+    return numbers, np.isnan(numbers) & ~(text.isna() | text.str.lower().isin(NO_NUMBER)).to_numpy()
+
+
+def holds_numbers(text: pd.Series, name: object) -> bool:
+    numbers, words = parse(text)
+    if words.any() and words.mean() < 0.1 and len(np.unique(numbers)) > max(len(text) / 2, 10):
+        raise ValueError(
+            f"Column {name!r} holds numbers, but also {text[words].iloc[0]!r}. Make that a number or NaN, "
+            "or give the column the dtype 'category'."
+        )
+    return not words.any()
+
+
+def as_numbers(column: pd.Series) -> np.ndarray:
+    if column.dtype.kind in "mM":
+        elapsed = column if column.dtype.kind == "m" else column - pd.Timestamp(0, tz=column.dt.tz)
+        return elapsed.dt.total_seconds().to_numpy(float, na_value=np.nan)
+    text = as_text(column)
+    numbers, words = parse(text)
+    if words.any():
+        raise ValueError(f"Column {column.name!r} held numbers in fit, but now holds {text[words].iloc[0]!r}.")
+    return numbers
+
+
+def some_of(names: Sequence[object], shown: int = 5) -> str:
+    return ", ".join(map(str, names[:shown])) + (f" and {len(names) - shown:,} more" if len(names) > shown else "")

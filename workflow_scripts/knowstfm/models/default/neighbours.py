@@ -1,0 +1,80 @@
+"""What the knowledge graph says about each column, and whether the support rows bear it out."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from knowstfm.models.default.statistics import Classes, Scaling, root_mean_square, squash
+
+PER_COLUMN = 8
+PER_TABLE = 6
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    graph: Tensor  # (B, C, C), dense or sparse
+    degree: Tensor  # (B, C)
+
+    @classmethod
+    def of(cls, graph: Tensor, dtype: torch.dtype) -> "Neighbours":
+        graph = graph.to(dtype)
+        return cls(graph, torch.bmm(graph, torch.ones(*graph.shape[:2], 1, dtype=dtype, device=graph.device))[..., 0])
+
+    def sums(self, values: Tensor) -> tuple[Tensor, Tensor]:
+        """For (B, R, C) values, each linked column's own share and the sum of its neighbours' shares.
+
+        A hub's share is small. What all columns have in common is taken out first: any graph would find that.
+        """
+        linked = (self.degree > 0)[:, None]
+        common = (values * linked).sum(2, keepdim=True) / linked.sum(2, keepdim=True).clamp_min(50)
+        own = (values - common).mul_(linked * (self.degree[:, None] + 1).rsqrt())
+        return own, torch.bmm(self.graph, own.mT.contiguous()).mT
+
+    def among(self, columns: Tensor) -> Tensor:
+        """The dense graph over some columns, (B, M) -> (B, M, M)."""
+        picker = self.degree.new_zeros(*self.degree.shape, columns.shape[1]).scatter_(1, columns[:, None], 1)
+        return picker.mT @ torch.bmm(self.graph, picker)
+
+
+def describe_links(
+    neighbours: Neighbours, own: Tensor, others: Tensor, effects: Tensor, classes: Classes
+) -> tuple[Tensor, Tensor]:
+    """Statistics per column (B, C, PER_COLUMN) and per table (B, PER_TABLE); all are 0 where there is no link.
+
+    `own` and `others` are the support's `sums`, and `effects` (B, P, C) its t statistics.
+    """
+    rows = own.shape[1]
+    own, others, pooled = (Scaling.fit(values)(values) for values in (own, others, own + others))
+    own_effects, other_effects = classes.contrasts @ own, classes.contrasts @ others
+    shared_effect = (own_effects * other_effects).mean(1)
+    between = (classes.means(own) * classes.means(others) * classes.counts.mT).sum(1)
+    correlation = ((own * others).sum(1) - between) / rows
+    pooled_effect = root_mean_square(classes.contrasts @ pooled, 1) / classes.spreads(pooled)[0]
+    # Linked columns may matter together and still move in opposite directions.
+    own_size, other_size = (each[:, 0] for each in neighbours.sums(root_mean_square(effects, 1)[:, None]))
+    degree, linked = neighbours.degree, (neighbours.degree > 0).to(own.dtype)
+    per_column = [
+        linked,
+        degree.log1p() / 2,
+        2 * correlation,
+        squash(correlation * rows**0.5),
+        squash(shared_effect),
+        root_mean_square(other_effects, 1).log1p(),
+        pooled_effect.log1p(),
+        squash(other_size),
+    ]
+    count = linked.sum(1).clamp_min(1)
+
+    def z_score(products: Tensor) -> Tensor:
+        return squash(products.sum(1) / (2 * products.square().sum(1) + 1e-6).sqrt())
+
+    per_table = [
+        linked.mean(1),
+        linked.sum(1).log1p() / 4,
+        4 * correlation.sum(1) / count,
+        z_score(correlation),
+        z_score(shared_effect),
+        z_score(own_size * other_size),
+    ]
+    return torch.stack(per_column, 2), torch.stack(per_table, 1)

@@ -1,0 +1,116 @@
+"""KernelNet. Besides the usual shapes: M focus columns, F = M x FEATURES, and P contrasts between classes."""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor, nn
+
+from knowstfm.models.backbone import Backbone
+from knowstfm.models.default import basis, survey
+from knowstfm.models.default.kernel import Fit, Rows
+from knowstfm.models.default.readout import Readout
+from knowstfm.models.default.rounds import Round, State
+from knowstfm.models.default.table import Encoded, Table
+from knowstfm.models.layers import MLP
+from knowstfm.models.task import Task
+
+
+@dataclass(frozen=True)
+class KernelNetSettings:
+    width: int = 64
+    survey_width: int = 32
+    feature_width: int = 16
+    heads: int = 4
+    rounds: int = 3
+    focus: int = 64  # columns that get a token and a full basis; the others count through the survey's views
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the network has made of the support rows: all that a query needs."""
+
+    table: Table
+    views: Tensor  # (B, VIEWS, C) weights of the columns
+    support: Rows
+    summary: Tensor  # (B, 1, E)
+    fits: list[Fit]
+
+    def slim(self) -> "Context":
+        """Without the (S, S) matrices that queries never read."""
+        nothing = self.views.new_empty(0)
+        fits = [*(replace(fit, inverse=nothing) for fit in self.fits[:-1]), self.fits[-1]]
+        return replace(self, support=replace(self.support, products=nothing), fits=fits)
+
+
+class KernelNet(Backbone):
+    max_columns = 60_000
+    mixed_precision = False
+
+    def __init__(self, settings: KernelNetSettings) -> None:
+        super().__init__(settings)
+        width = settings.width
+        self.survey = survey.Survey(settings.survey_width, width)
+        self.embed_column = MLP(settings.survey_width + survey.PER_COLUMN + 2, width, width)
+        self.embed_feature = nn.Linear(basis.PER_FEATURE, settings.feature_width)
+        self.feature_kinds = nn.Parameter(0.3 * torch.randn(2 * basis.FEATURES * settings.feature_width))
+        self.rounds = nn.ModuleList(
+            Round(width, settings.feature_width, settings.heads) for _ in range(settings.rounds)
+        )
+        self.readout = Readout(width, settings.rounds)
+        # The last round's feedback has no later round to inform.
+        self.rounds[-1].feature_feedback.requires_grad_(False)
+
+    def adapted_blocks(self) -> list[nn.Module]:
+        return [each.block for each in self.rounds]
+
+    def forward(self, task: Task) -> Tensor:
+        return self.classify(self.study(task), task.query)
+
+    def study(self, task: Task) -> Context:
+        """Reads the support rows alone."""
+        table = Table.measure(task, self.settings.focus)
+        surveyed, summary, log_weights = self.survey(table.per_column, table.per_table)
+        views = log_weights.softmax(2)
+        support = compare(table.support, table, views)
+
+        with torch.no_grad():
+            per_feature, per_column, correlation = table.basis.describe(support.features, table.classes)
+            graph = None if table.graph is None else table.graph[0].among(table.focus)
+        focused = [each.take_along_dim(table.focus[..., None], 1) for each in (surveyed, table.per_column)]
+        columns = self.embed_column(torch.cat([*focused, per_column], 2)) + summary[:, None]
+        kinds = self.feature_kinds.view(2, basis.FEATURES, -1)[table.basis.categorical.long()]
+        state, fits = State(summary[:, None], columns, self.embed_feature(per_feature) + kinds), []
+        for each in self.rounds:
+            state, fit = each(state, support, table.classes, correlation, graph, fits[-1] if fits else None)
+            fits.append(fit)
+        return Context(table, views, support, state.table, fits)
+
+    def classify(self, context: Context, query: Tensor, emphasis: Tensor | None = None) -> Tensor:
+        encoded = context.table.encode(query)
+        if emphasis is not None:
+            encoded = encoded.emphasised(emphasis, context.table.focus)
+        rows = compare(encoded, context.table, context.views)
+        return self.readout(context.summary, context.fits, context.table.classes, context.support, rows)
+
+
+def compare(rows: Encoded, table: Table, views: Tensor) -> Rows:
+    """Inner products of `rows` with the support rows and with themselves, under each view's weights."""
+    support, plain = table.support, views[:, : survey.PLAIN_VIEWS]
+    products, norms = weighted_products(rows.scores, support.scores, plain)
+    pooled, pooled_norms = torch.zeros_like(products[:, :1]), torch.zeros_like(norms[:, :1])
+    matches, rare_norms = pooled, pooled_norms
+    if rows.pooled is not None and support.pooled is not None:
+        pooled, pooled_norms = weighted_products(rows.pooled, support.pooled, views[:, -2:-1])
+    weights = views[:, -1].gather(1, table.focus)[:, None, None]
+    for column in support.rare_levels.isfinite().any(1).any(0).nonzero()[:, 0].tolist():
+        codes, weight = rows.rare_levels[:, None, :, column], 4 * weights[..., column]
+        matches = matches + weight[..., None] * (codes[..., None] == support.rare_levels[:, None, None, :, column])
+        rare_norms = rare_norms + weight * codes.isfinite()
+    return Rows(
+        rows.features, torch.cat([products, pooled, matches], 1), torch.cat([norms, pooled_norms, rare_norms], 1)
+    )
+
+
+def weighted_products(rows: Tensor, support: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+    products = (rows[:, None] * weights[:, :, None]).flatten(1, 2) @ support.mT
+    return products.unflatten(1, (weights.shape[1], -1)), weights @ rows.square().mT
