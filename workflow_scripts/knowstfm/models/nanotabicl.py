@@ -45,13 +45,21 @@ class QueryScaler(nn.Module):
         return scale * (1 + torch.tanh(self.by_query(query)))
 
 
-def rotate(heads: Tensor) -> Tensor:
-    """Rotary positions on (..., T, D), pairing each half of D with the other."""
-    tokens, half = heads.shape[-2], heads.shape[-1] // 2
-    frequencies = ROTARY_BASE ** (-torch.arange(half, device=heads.device) / half)
-    angles = torch.arange(tokens, device=heads.device)[:, None] * frequencies
-    cos, sin = angles.cos().to(heads.dtype), angles.sin().to(heads.dtype)
-    return heads * torch.cat([cos, cos], -1) + heads.roll(half, -1) * torch.cat([-sin, sin], -1)
+def rotary_angles(tokens: int, depth: int, device: torch.device) -> Tensor:
+    """(T, D / 2): how far each token turns the pair of coordinates i and i + D / 2."""
+    frequencies = ROTARY_BASE ** (-torch.arange(0, depth, 2, device=device) / depth)
+    return torch.arange(tokens, device=device)[:, None] * frequencies
+
+
+def rotate(split: Tensor) -> Tensor:
+    """Rotary positions on (..., H, T, D). Done on joined heads, since PyTorch is slow along an axis as short as D."""
+    heads, tokens, depth = split.shape[-3:]
+    joined = split.transpose(-2, -3).flatten(-2).contiguous()
+    angles = rotary_angles(tokens, depth, split.device).repeat(1, 2 * heads)
+    half = torch.ones(depth // 2, device=split.device)
+    quarter_turn = torch.block_diag(*[half.diag(depth // 2) - half.diag(-(depth // 2))] * heads).to(split.dtype)
+    turned = joined * angles.cos().to(split.dtype) + (joined @ quarter_turn) * angles.sin().to(split.dtype)
+    return turned.unflatten(-1, (heads, depth)).transpose(-2, -3)
 
 
 class Block(nn.Module):

@@ -7,10 +7,11 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
+from knowstfm.models.backbone import Backbone
 from knowstfm.models.layers import Attention
-from knowstfm.models.nanotabicl import GROUP_OFFSETS, NanoTabICL, rotate
+from knowstfm.models.nanotabicl import GROUP_OFFSETS, NanoTabICL, rotary_angles
 from knowstfm.models.nanotabpfn import NanoTabPFN
 from knowstfm.models.scaling import standardise
 from knowstfm.models.task import Task
@@ -75,13 +76,19 @@ def stock_block(block: Any, tokens: Tensor, context: Tensor, bias: Tensor | None
     if block.scaler is not None:
         query = query * block.scaler(query, key.shape[2])
     if block.rotary:
-        query, key = rotate(query), rotate(key)
+        query, key = stock_rotate(query), stock_rotate(key)
     tokens = tokens + layer.output(F.scaled_dot_product_attention(query, key, value, bias).transpose(1, 2).flatten(2))
     return tokens + block.mlp(block.mlp_norm(tokens))
 
 
-def plain_twin(model: nn.Module) -> NanoTabPFN | NanoTabICL:
+def stock_rotate(heads: Tensor) -> Tensor:
+    angles, (first, second) = rotary_angles(heads.shape[-2], heads.shape[-1], heads.device), heads.chunk(2, dim=-1)
+    cos, sin = angles.cos(), angles.sin()
+    return torch.cat([first * cos - second * sin, first * sin + second * cos], dim=-1)
+
+
+def plain_twin(model: Backbone) -> NanoTabPFN | NanoTabICL:
     """A copy of a NanoTabPFN or NanoTabICL that computes the plain way."""
-    twin = (PlainTabPFN if isinstance(model, NanoTabPFN) else PlainTabICL)(model.settings)  # type: ignore[arg-type]
+    twin = (PlainTabPFN if isinstance(model, NanoTabPFN) else PlainTabICL)(model.settings)
     twin.load_state_dict(model.state_dict())
     return twin

@@ -15,7 +15,7 @@ from platformdirs import user_cache_path
 from knowstfm.files import atomic_path
 
 SOURCES = Path(__file__).parent
-FLAGS = "-std=c++17 -O2 -shared -fPIC -fopenmp -ffp-contract=fast -fno-math-errno -fno-strict-aliasing"
+FLAGS = "-std=c++17 -O3 -shared -fPIC -fopenmp -ffp-contract=fast -fno-math-errno -fno-strict-aliasing"
 
 
 def instruction_flags() -> str:
