@@ -144,8 +144,6 @@ def test_one_compiled_graph_serves_later_fits(model, table, chain, monkeypatch):
 
     compiled = torch.compile(accelerate.call, backend=counting, fullgraph=True)
     monkeypatch.setattr(accelerate, "compiled_call", lambda: compiled)
-    if accelerate.library() is None:
-        pytest.skip("no C++ compiler with OpenMP")
     for seed in 0, 1:
         traced, _ = finetune(deepcopy(model), *table, quick(max_steps=2, compile=True), seed, chain)
     torch.compiler.reset()

@@ -2,7 +2,6 @@
 
 import ctypes
 import platform
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -14,8 +13,6 @@ from torch.func import functional_call
 
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.device import autocast
-from knowstfm.models.kernels.build import library
-from knowstfm.models.kernels.ops import use_kernels
 from knowstfm.models.task import Task
 
 # On a GPU, compile="auto" asks for this many steps: a minute of compiling against some 10 ms saved on each.
@@ -38,21 +35,13 @@ def accelerated(
     """
     device = next(model.parameters()).device
     precise = autocast(model, device, precision)
-    wanted = bool(compile) and model.mixed_precision
-    kernels = wanted and device.type == "cpu" and library() is not None
-    traced = (
-        wanted
-        and model.traceable
-        and (compile is True or (device.type == "cuda" and steps >= STEPS_TO_REPAY_COMPILING))
-    )
-    if traced and device.type == "cpu" and not kernels:
-        warnings.warn("compile=True needs a C++ compiler with OpenMP (set CXX). Running uncompiled.", stacklevel=3)
-        traced = False
+    repays = device.type == "cuda" and steps >= STEPS_TO_REPAY_COMPILING
+    traced = model.traceable and (repays if compile == "auto" else compile)
 
     def forward(task: Task, weights: dict[str, Tensor] | None = None, per_table: bool = False) -> Tensor:
         # Validation is one pass in eleven, too few to repay a graph of its own.
         run = compiled_call() if traced and torch.is_grad_enabled() else call
-        with precise, use_kernels(kernels and not per_table):
+        with precise:
             return run(model, weights or {}, task, per_table).float()
 
     with ExitStack() as stack:

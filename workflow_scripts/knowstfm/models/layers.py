@@ -1,12 +1,8 @@
 """Attention and MLP, shared by the backbones. D is the width of one head."""
 
-from itertools import zip_longest
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-
-from knowstfm.models.kernels import ops
 
 MANY_KEYS = 192
 
@@ -14,15 +10,10 @@ MANY_KEYS = 192
 def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None = None, scale: float | None = None) -> Tensor:
     """softmax(scale Q K' + bias) V on (..., H, tokens, D), whose leading axes broadcast."""
     scale = query.shape[-1] ** -0.5 if scale is None else scale
-    batch = tuple(map(max, zip_longest(query.shape[-3::-1], key.shape[-3::-1], fillvalue=1)))[::-1]
-    if ops.takes(value) and len(batch) <= 3 and query.numel():
-        query, key, value = (part.to(value.dtype).expand(*(1, 1, *batch)[-3:], -1, -1) for part in (query, key, value))
-        if bias is not None:
-            bias = bias.float().expand(*(1, 1, 1, 1, *bias.shape[:-1])[-4:], key.shape[-2]).contiguous()
-        return ops.attention(query, key, value, bias, scale).flatten(0, 3 - len(batch))
     # On the CPU two matrix products beat PyTorch's fused kernel, but for prediction over many keys.
     if query.is_cpu and (torch.is_grad_enabled() or key.shape[-2] < MANY_KEYS):
         return attention_weights(query, key, bias, scale) @ value
+    batch = torch.broadcast_tensors(query[..., :0, 0], key[..., :0, 0])[0].shape[:-1]
 
     def four_axes(tensor: Tensor) -> Tensor:
         return tensor.to(value.dtype).expand(*batch, -1, -1).reshape(-1, batch[-1], *tensor.shape[-2:])
@@ -37,13 +28,6 @@ def attention_weights(query: Tensor, key: Tensor, bias: Tensor | None, scale: fl
     logits = logits if bias is None else logits + bias.to(logits.dtype)
     # PyTorch's bfloat16 softmax is several times slower than its float32 one on rows shorter than a vector.
     return logits.softmax(-1, dtype=torch.float32 if logits.shape[-1] < 32 else None).to(logits.dtype)
-
-
-class LayerNorm(nn.LayerNorm):
-    def forward(self, tokens: Tensor) -> Tensor:
-        if ops.takes(tokens) and tokens.shape[-1] % ops.NORM_MULTIPLE == 0:
-            return ops.layer_norm(tokens, self.weight.float(), self.bias.float(), self.eps)
-        return super().forward(tokens)
 
 
 class Attention(nn.Module):
@@ -117,5 +101,4 @@ class MLP(nn.Module):
         self.down = nn.Linear(hidden, outputs or width)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        hidden = self.up(tokens)
-        return self.down(ops.gelu(hidden) if ops.takes(hidden) else F.gelu(hidden))
+        return self.down(F.gelu(self.up(tokens)))

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from knowstfm.models.backbone import Backbone
-from knowstfm.models.layers import MLP, Attention, LayerNorm, attend, attention_weights
+from knowstfm.models.layers import MLP, Attention, attend, attention_weights
 from knowstfm.models.scaling import standardise
 from knowstfm.models.slots import GraphSlot
 from knowstfm.models.task import Task
@@ -67,7 +67,7 @@ class Block(nn.Module):
         super().__init__()
         self.attention = Attention(width, heads)
         self.mlp = MLP(width, 2 * width)
-        self.attention_norm, self.mlp_norm = LayerNorm(width), LayerNorm(width)
+        self.attention_norm, self.mlp_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.scaler = QueryScaler(width, heads) if scaled else None
         self.rotary = rotary
 
@@ -118,7 +118,7 @@ class NanoTabICL(Backbone):
         self.context_blocks = nn.ModuleList(
             Block(row_width, heads, scaled=True) for _ in range(settings.context_blocks)
         )
-        self.row_norm, self.norm = LayerNorm(width), LayerNorm(row_width)
+        self.row_norm, self.norm = nn.LayerNorm(width), nn.LayerNorm(row_width)
         self.head = MLP(row_width, 2 * row_width, settings.outputs)
 
     def forward(self, task: Task) -> Tensor:

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from knowstfm.models.backbone import Backbone
-from knowstfm.models.layers import MLP, Attention, LayerNorm, attention_weights
+from knowstfm.models.layers import MLP, Attention, attention_weights
 from knowstfm.models.scaling import standardise
 from knowstfm.models.slots import GraphSlot
 from knowstfm.models.task import Task
@@ -33,7 +33,7 @@ class Block(nn.Module):
         self.across = Attention(settings.width, settings.heads)
         self.down = Attention(settings.width, settings.heads, axis=-3)
         self.mlp = MLP(settings.width, settings.hidden)
-        self.norms = nn.ModuleList(LayerNorm(settings.width) for _ in range(3))
+        self.norms = nn.ModuleList(nn.LayerNorm(settings.width) for _ in range(3))
 
     def forward(self, cells: Tensor, support: int, bias: Tensor | None) -> Tensor:
         return self.finish(cells + self.across(self.before(0, cells), bias=bias), support)
@@ -70,7 +70,7 @@ class NanoTabPFN(Backbone):
         self.blocks: Any = nn.ModuleList(Block(settings) for _ in range(settings.layers))
         # The label token's attention stays open and only it leaves the last block, so that block gets no slot.
         self.slots = nn.ModuleList(GraphSlot(settings.heads) for _ in range(settings.layers - 1))
-        self.norm = LayerNorm(settings.width) if settings.pre_norm else nn.Identity()
+        self.norm = nn.LayerNorm(settings.width) if settings.pre_norm else nn.Identity()
         self.head = MLP(settings.width, settings.hidden, settings.outputs)
 
     def forward(self, task: Task) -> Tensor:
