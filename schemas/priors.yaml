@@ -44,6 +44,7 @@ $defs:
       clip: {$ref: "#/$defs/positive"}
       averaged: {$ref: "#/$defs/share"}
       precision: {enum: [auto, bfloat16, float32]}
+      compile: {enum: [auto, true, false]}
 
 properties:
   recipes:
@@ -69,7 +70,13 @@ properties:
               rows: {type: integer, minimum: 20}
               max_classes: {$ref: "#/$defs/classes"}
         - if: {required: [generator], properties: {generator: {const: default}}}
-          then: {type: object, properties: {generator: true, dump: {$ref: "#/$defs/dump"}}}
+          then:
+            type: object
+            properties:
+              generator: true
+              dump: {$ref: "#/$defs/dump"}
+              max_columns: {type: integer, minimum: 5}
+              max_classes: {$ref: "#/$defs/classes"}
         - if: {required: [generator], properties: {generator: {const: file}}}
           then: {type: object, required: [path], properties: {generator: true, path: {type: string}}}
         - if: {required: [generator], properties: {generator: {const: graph}}}

@@ -116,10 +116,20 @@ def test_the_job_writes_a_checkpoint_losses_and_a_curve(tmp_path):
     assert outputs[2].read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.parametrize(
+    ("backbone", "settings", "entry"),
+    [("kernelnet", {}, ENTRY), ("nanotabicl-small", {}, ENTRY), ("nanotabpfn-small", TINY, {"generator": "default"})],
+)
+def test_backbones_learn_from_each_others_priors(tmp_path, backbone, settings, entry):
+    recipe = {"name": "fast", "steps": 4, "batch": 1}
+    pretrain_backbone(backbone, settings, entry, recipe, tmp_path / "model", tmp_path / "losses.csv")
+    assert pd.read_csv(tmp_path / "losses.csv")["loss"].between(0, 20).all()
+
+
 def test_bad_settings_are_named(tmp_path):
     with pytest.raises(ValueError, match="no setting stepz"):
         build_recipe("fast", stepz=3)
     with pytest.raises(ValueError, match="shares of the steps"):
         build_recipe("fast", warmup=100)
-    with pytest.raises(ValueError, match="2 outputs"):
+    with pytest.raises(ValueError, match="classes, but the backbone takes 2"):
         pretrain(build_backbone("nanotabpfn-small", **TINY, outputs=2), PRIOR, FAST, tmp_path / "model")

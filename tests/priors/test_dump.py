@@ -50,6 +50,13 @@ def test_graphs_flags_gaps_and_unseen_classes_survive(tmp_path):
     assert dumped(Draw(0, 1, 2, 2)).task.graph is None
 
 
+def test_the_default_prior_can_be_dumped(tmp_path):
+    entry = {"generator": "default", "max_columns": 300, "dump": {"tables": 5, "batch": 1, "seed": 0}}
+    write_dump(entry, tmp_path / "prior.h5")
+    for draw in (Draw(0, index, 5, 1) for index in range(5)):
+        assert_same(DumpedPrior(tmp_path / "prior.h5")(draw), build_prior(entry)(draw))
+
+
 def test_a_prior_that_draws_short_batches_is_refused(tmp_path):
     with pytest.raises(ValueError, match="batch: 1"):
         dump_prior(lambda draw: annotated_prior(replace(draw, tables=1)), tmp_path / "prior.h5", 4, 2, 0)

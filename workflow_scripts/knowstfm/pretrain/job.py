@@ -40,6 +40,9 @@ def pretrain_backbone(
     model = build_backbone(backbone, **settings)
     if tuned:
         prior = {**prior, **read_record(tuned)}
+    if prior["generator"] == "default" and model.max_classes is not None:
+        # That prior draws whole transcriptomes, which only the default backbone can read.
+        prior = {"max_columns": model.max_columns, "max_classes": model.max_classes, **prior}
     source = {"generator": "file", "path": dump} if dump else prior
     metadata = {"backbone": backbone, "prior": dict(prior), "code": code}
     if "path" in source:

@@ -16,10 +16,11 @@ import torch.nn.functional as F
 from torch import Tensor
 from tqdm import trange
 
+from knowstfm.models.accelerate import Forward, accelerated
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.checkpoint import save_backbone
-from knowstfm.models.device import autocast, choose_device
-from knowstfm.models.task import Episode
+from knowstfm.models.device import choose_device
+from knowstfm.models.task import Episode, Task
 from knowstfm.pretrain.optimisers import build_optimisers
 from knowstfm.pretrain.recipes import Recipe
 from knowstfm.pretrain.state import RunState
@@ -59,9 +60,12 @@ def pretrain(
 
     done, saved_at = len(state.losses), time.monotonic()
     first_averaged = recipe.steps - round(recipe.averaged * recipe.steps)
-    with trange(done, recipe.steps, initial=done, total=recipe.steps, desc="pretraining", mininterval=1) as steps:
+    with (
+        accelerated(model, recipe.precision, recipe.compile, recipe.steps) as forward,
+        trange(done, recipe.steps, initial=done, total=recipe.steps, desc="pretraining", mininterval=1) as steps,
+    ):
         for step in steps:
-            state.losses.append(_train_step(model, state.optimisers, prior, recipe, step, place))
+            state.losses.append(_train_step(model, forward, state.optimisers, prior, recipe, step))
             recent = np.array(state.losses[-MAX_SKIPPED_IN_A_ROW:])
             if np.isfinite(recent).any():
                 steps.set_postfix(loss=f"{np.nanmean(recent):.4f}", refresh=False)
@@ -84,29 +88,19 @@ def pretrain(
     return state.losses
 
 
-def episode_loss(model: Backbone, episode: Episode) -> Tensor:
-    return F.cross_entropy(model(episode.task).flatten(0, 1).float(), episode.answers.flatten())
+def episode_loss(forward: Forward, episode: Episode) -> Tensor:
+    return F.cross_entropy(forward(episode.task).flatten(0, 1), episode.answers.flatten())
 
 
 def _train_step(
-    model: Backbone,
-    optimisers: list[torch.optim.Optimizer],
-    prior: Prior,
-    recipe: Recipe,
-    step: int,
-    place: torch.device,
+    model: Backbone, forward: Forward, optimisers: list[torch.optim.Optimizer], prior: Prior, recipe: Recipe, step: int
 ) -> float:
     model.zero_grad()
     total = 0.0
     for index in range(step * recipe.accumulate, (step + 1) * recipe.accumulate):
-        episode = prior(Draw(recipe.seed, index, recipe.steps * recipe.accumulate, recipe.batch)).to(place)
-        if model.max_classes is not None and episode.task.classes > model.max_classes:
-            raise ValueError(
-                f"The prior drew {episode.task.classes} classes, but the backbone has {model.max_classes} outputs. "
-                "Lower the prior's max_classes."
-            )
-        with autocast(model, place, recipe.precision):
-            loss = episode_loss(model, episode) / recipe.accumulate
+        episode = prior(Draw(recipe.seed, index, recipe.steps * recipe.accumulate, recipe.batch))
+        _check_fit(model, episode.task)
+        loss = episode_loss(forward, episode.to(next(model.parameters()).device)) / recipe.accumulate
         loss.backward()
         total += loss.item()
     if not math.isfinite(total + torch.nn.utils.clip_grad_norm_(model.parameters(), recipe.clip, foreach=True).item()):
@@ -116,6 +110,13 @@ def _train_step(
             group["lr"] = group["peak_lr"] * recipe.rate_factor(step)
         optimiser.step()
     return total
+
+
+def _check_fit(model: Backbone, task: Task) -> None:
+    sizes = {"classes": (task.classes, model.max_classes), "columns": (task.support.shape[2], model.column_limit)}
+    for name, (drawn, limit) in sizes.items():
+        if limit is not None and drawn > limit:
+            raise ValueError(f"The prior drew {drawn} {name}, but the backbone takes {limit}. Narrow the prior.")
 
 
 @torch.no_grad()

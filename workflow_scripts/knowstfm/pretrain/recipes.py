@@ -20,6 +20,7 @@ class Recipe:
     clip: float = 1.0  # the largest gradient norm
     averaged: float = 0.0  # share of the last steps whose weights are averaged into the result
     precision: str = "auto"
+    compile: bool | str = "auto"
 
     def __post_init__(self) -> None:
         if self.steps < 0 or min(self.batch, self.accumulate) < 1:

@@ -1,6 +1,8 @@
 """From a config entry to a prior."""
 
 from collections.abc import Mapping
+from functools import partial
+from math import inf
 from os import PathLike
 from typing import Any
 
@@ -20,7 +22,7 @@ def build_prior(entry: Mapping[str, Any]) -> Prior:
         case "graph":
             return GraphPrior.from_config(**settings)
         case "default":
-            return _default_prior
+            return partial(_default_prior, **settings)
         case "file":
             return DumpedPrior(**settings)
         case other:
@@ -32,7 +34,12 @@ def write_dump(entry: Mapping[str, Any], path: str | PathLike[str]) -> None:
     dump_prior(build_prior(entry), path, **entry["dump"])
 
 
-def _default_prior(draw: Draw) -> Episode:
+def _default_prior(draw: Draw, max_columns: float = inf, max_classes: float = inf) -> Episode:
+    """Draws again until the tables are within the limits."""
     from knowstfm.priors.default import sample
 
-    return sample(draw.generator(), draw.tables)
+    rng = draw.generator()
+    while True:
+        episode = sample(rng, draw.tables)
+        if episode.task.support.shape[2] <= max_columns and episode.task.classes <= max_classes:
+            return episode
