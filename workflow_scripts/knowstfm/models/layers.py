@@ -4,15 +4,23 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-MANY_KEYS = 192
+from knowstfm.models.softmax import softmax
+
+MANY_KEYS = 192  # from here on, prediction is faster in PyTorch's fused kernel, and needs less memory
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None = None, scale: float | None = None) -> Tensor:
     """softmax(scale Q K' + bias) V on (..., H, tokens, D), whose leading axes broadcast."""
     scale = query.shape[-1] ** -0.5 if scale is None else scale
-    # On the CPU two matrix products beat PyTorch's fused kernel, but for prediction over many keys.
-    if query.is_cpu and (torch.is_grad_enabled() or key.shape[-2] < MANY_KEYS):
-        return attention_weights(query, key, bias, scale) @ value
+    if not query.is_cpu or (key.shape[-2] >= MANY_KEYS and not torch.is_grad_enabled()):
+        return attend_fused(query, key, value, bias, scale)
+    # On the CPU, two matrix products are severalfold faster than the fused kernel's backward pass.
+    logits = query @ (key.contiguous() * scale).mT
+    return softmax(logits if bias is None else logits + bias.to(logits.dtype)) @ value
+
+
+def attend_fused(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, scale: float) -> Tensor:
+    """The same in PyTorch's fused kernels, which take exactly four axes."""
     batch = torch.broadcast_tensors(query[..., :0, 0], key[..., :0, 0])[0].shape[:-1]
 
     def four_axes(tensor: Tensor) -> Tensor:
@@ -23,11 +31,9 @@ def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None = None
     return mixed.reshape(*batch, *mixed.shape[-2:])
 
 
-def attention_weights(query: Tensor, key: Tensor, bias: Tensor | None, scale: float) -> Tensor:
-    logits = (query * scale) @ key.contiguous().mT
-    logits = logits if bias is None else logits + bias.to(logits.dtype)
-    # PyTorch's bfloat16 softmax is several times slower than its float32 one on rows shorter than a vector.
-    return logits.softmax(-1, dtype=torch.float32 if logits.shape[-1] < 32 else None).to(logits.dtype)
+def attention_weights(query: Tensor, key: Tensor, bias: Tensor | None) -> Tensor:
+    """The weights that `attend` applies and never shows."""
+    return torch.softmax(query @ key.mT * query.shape[-1] ** -0.5 + (0 if bias is None else bias), dim=-1)
 
 
 class Attention(nn.Module):

@@ -157,6 +157,6 @@ class NanoTabICL(Backbone):
         tokens, cls, maps = self.embed(task), len(self.cls), []
         for block, bias in zip(self.row_blocks, self.biases(task), strict=False):
             query, key, _ = block.project(tokens)
-            maps.append(attention_weights(query, key, bias, block.attention.scale).mean(1)[..., cls:, cls:])
+            maps.append(attention_weights(query, key, bias).mean(1)[..., cls:, cls:])
             tokens = block(tokens, bias=bias)
         return torch.stack(maps, dim=1)

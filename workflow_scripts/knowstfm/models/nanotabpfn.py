@@ -112,6 +112,6 @@ class NanoTabPFN(Backbone):
         cells, maps = torch.matmul(*self.embed(task)), []
         for block, bias in zip(self.blocks, self.biases(task), strict=False):
             query, key, _ = block.across.project(block.before(0, cells))
-            maps.append(attention_weights(query, key, bias, block.across.scale).mean(1)[..., :-1, :-1])
+            maps.append(attention_weights(query, key, bias).mean(1)[..., :-1, :-1])
             cells = block(cells, task.support.shape[1], bias)
         return torch.stack(maps, dim=1)
