@@ -48,8 +48,8 @@ models:
   nanotabpfn-small-small: {label: "NanoTabPFN small-prior, small", backbone: nanotabpfn-small, prior: tabicl_small, recipe: paper}
   default: {label: Default model, backbone: kernelnet, weights: default, reads_graph: true}
   default-again: {label: "Default model, pretrained again", backbone: kernelnet, prior: default, recipe: default, reads_graph: true}
-  tabicl-v2: {label: TabICL v2, weights: models/tabicl-v2.ckpt, package: tabicl}
-  tabpfn-v2.6: {label: TabPFN v2.6, weights: models/tabpfn-v2.6.ckpt, package: tabpfn}
+  tabicl-v2: {label: TabICL v2, backbone: tabicl-v2, weights: models/tabicl-v2.safetensors, package: tabicl}
+  tabpfn-v2.6: {label: TabPFN v2.6, backbone: tabpfn-v2.6, weights: models/tabpfn-v2.6.safetensors, package: tabpfn}
 
 # ---- KnowsTFM: protocol ----
 

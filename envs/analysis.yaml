@@ -19,6 +19,7 @@ dependencies:
       - pandas==2.3.3
       - pgmpy==1.1.2
       - platformdirs==4.16.0
+      - psutil==7.2.2
       - pyarrow==27.0.0
       - python-calamine==0.12.0
       - pyyaml==6.0.5

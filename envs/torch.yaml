@@ -18,6 +18,7 @@ dependencies:
       - pandas==2.3.3
       - pgmpy==1.1.2
       - platformdirs==4.16.0
+      - psutil==7.2.2
       - pyarrow==27.0.0
       - python-calamine==0.12.0
       - pyyaml==6.0.5
@@ -28,6 +29,7 @@ dependencies:
       - scipy==1.17.1
       - smart-open==7.7.1
       - tabicl==2.2.0
+      - tabpfn==10.5.0
       - tenacity==9.1.4
       - torch==2.13.0
       - tqdm==4.70.2

@@ -15,8 +15,7 @@ models:
   nanotabicl-demo: {label: "NanoTabICL small, briefly pretrained", backbone: nanotabicl-small, prior: demo, recipe: demo}
 
 seeds: [0]
-compile: false
-tuning: {max_steps: 20}
+tuning: {max_steps: 50}
 selections:
   top15_rnd15: {top: 15, random: 15}
 

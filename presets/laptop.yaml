@@ -8,10 +8,8 @@ recipes:
   short: {name: fast, steps: 300}
 models:
   nanotabicl-small-small: {label: "NanoTabICL small-prior, small (fast recipe)", recipe: short}
+  default: {tuning: {max_steps: 10}} # it is made to work untuned
 
-seeds: [0]
-compile: false # these runs are too short to pay it back
-tuning: {max_steps: 100}
 llm_graphs: resources/llm_graphs/model-labelled
 
 panels:
@@ -26,15 +24,19 @@ panels:
   graph_label: the PrimeKG stand-in
   selections: [top50_rnd50]
   models: &models [nanotabicl-small-small, default]
+  tuning: {max_steps: 200}
+  exceptions: [{seeds: [0]}]
 
 general:
   models: *models
   arms: [zero_shot, full, lora, random_graph, llm_graph, knowstfm]
-  tuning: {max_steps: 30}
+  tuning: {max_steps: 50}
+  exceptions: &one_seed [{models: [nanotabicl-small-small], seeds: [0]}]
 
 networks:
   models: *models
-  tuning: {max_steps: 30}
+  tuning: {max_steps: 50}
+  exceptions: *one_seed
 
 attention: {model: nanotabicl-small-small, dataset: Huntington_Borovecki}
 

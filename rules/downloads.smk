@@ -101,3 +101,19 @@ rule download_table:
         sheet=sheet_of,
     script:
         "../workflow_scripts/fetch_table.py"
+
+
+rule frontier_weights:
+    """Only `fetch` asks for these: a refused download must not keep the other models' rows from being built."""
+    output:
+        checkpoint=f"{DOWNLOADS}/models/{{backbone}}.safetensors",
+    log:
+        f"{DOWNLOADS}/logs/models/{{backbone}}.log",
+    localrule: True
+    conda:
+        "../envs/torch.yaml"
+    resources:
+        mem_mb=growing(2000),
+        runtime=growing(20),
+    script:
+        "../workflow_scripts/frontier_weights.py"

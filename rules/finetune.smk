@@ -5,9 +5,10 @@ from knowstfm.experiment.jobs import arm_code, arm_entry, arm_minutes
 RUN = f"{OUT}/runs/{{dataset}}/{{selection}}/{{model}}/{{arm}}.parquet"
 
 
-def arm_inputs(wildcards):
-    """The weights and the graph, unless they are the shipped ones or not needed."""
-    cell, entry, files = Cell(**wildcards), model_entry(wildcards), {}
+def arm_inputs(cell):
+    """The data and splits; the weights, unless they are the shipped ones; and the graph, if the arm reads one."""
+    entry = config["models"][cell.model]
+    files = {"table": PREPARED.format(**cell._asdict()), "splits": SPLITS.format(**cell._asdict())}
     if "prior" in entry:
         files["weights"] = f"{OUT}/models/{cell.model}.safetensors"
     elif entry["weights"] != "default":
@@ -26,9 +27,7 @@ def cell_seeds(wildcards):
 
 rule run_arm:
     input:
-        unpack(arm_inputs),
-        table=PREPARED,
-        splits=SPLITS,
+        unpack(lambda wildcards: arm_inputs(Cell(**wildcards))),
     output:
         scores=RUN,
     log:
@@ -72,3 +71,28 @@ rule run_baseline:
         code=code("run_baseline.py"),
     script:
         "../workflow_scripts/run_baseline.py"
+
+
+def attention_cell(wildcards):
+    return Cell(wildcards.dataset, GRID.selections("panels")[0], config["attention"]["model"], "knowstfm")
+
+
+rule attention_maps:
+    input:
+        unpack(lambda wildcards: arm_inputs(attention_cell(wildcards))),
+    output:
+        facts=f"{OUT}/facts/attention/{{dataset}}.json",
+    log:
+        f"{LOGS}/attention_maps/{{dataset}}.log",
+    conda:
+        "../envs/torch.yaml"
+    threads: config["threads"]
+    resources:
+        gpu=1,
+        mem_mb=growing(8000),
+        runtime=growing(20),
+    params:
+        arm=lambda wildcards: arm_entry(SUPPLIES, attention_cell(wildcards)),
+        code=arm_code(config["models"][config["attention"]["model"]], "attention_maps.py"),
+    script:
+        "../workflow_scripts/attention_maps.py"

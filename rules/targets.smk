@@ -17,7 +17,7 @@ def everything_fetched(wildcards):
     for name in [*GRID.datasets("general"), *GRID.datasets("networks")]:
         files += [table_file(name)] if SUPPLIES.has_dataset(name) else []
         files += [path for key, path in graph_files(name).items() if key != "dag"]
-    return files
+    return files + SUPPLIES.frontier_weights()
 
 
 def known_targets(names):

@@ -46,6 +46,7 @@ properties:
         weights: {type: string}
         package: {type: string}
         reads_graph: {type: boolean}
+        tuning: {$ref: "#/$defs/tuning"}
 
   arms:
     type: object

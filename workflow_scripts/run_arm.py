@@ -10,8 +10,7 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    inputs, params = dict(snakemake.input.items()), snakemake.params
-    arm, record = load_arm(inputs, params.arm)
-    run_cell(
-        dict(snakemake.wildcards.items()), arm.fit, inputs, params.seeds, record, params.code, snakemake.output.scores
-    )
+    cell, inputs, params = dict(snakemake.wildcards.items()), dict(snakemake.input.items()), snakemake.params
+    arm, settings = load_arm(inputs, params.arm)
+    together = 1 if arm.sweep else arm.width()  # a sweep fills the batch from one split, and loses less to a kill
+    run_cell(cell, arm.fit, inputs, params.seeds, settings, params.code, snakemake.output.scores, together)

@@ -13,7 +13,7 @@ with logged(snakemake.log[0]):
     cell, params = dict(snakemake.wildcards.items()), snakemake.params
     run_cell(
         cell,
-        lambda rows, labels, seed: (build_baseline(cell["model"], seed).fit(rows, labels), {}),
+        lambda trainings: [(build_baseline(cell["model"], seed).fit(X, y), {}) for X, y, seed in trainings],
         dict(snakemake.input.items()),
         params.seeds,
         {},

@@ -35,7 +35,7 @@ def made_up_scores():
         rows = []
         for track in TRACKS:
             for cell in (cell for part in grid.parts(track) for cell in grid.cells(part)):
-                settings = grid.settings(track, cell.arm) if cell.arm != "baseline" else {}
+                settings = grid.settings(track, cell.model, cell.arm) if cell.arm != "baseline" else {}
                 for seed in grid.seeds(track, *cell[1:]):
                     for fold in range(grid.config["folds"]):
                         chosen = {"rank": 8 if fold else 32, "learning_rate": 0.002, "schedule": ["soft", "hard"]}

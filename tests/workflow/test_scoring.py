@@ -35,11 +35,12 @@ def test_an_interrupted_job_keeps_its_finished_splits_unless_its_settings_change
     splits, fits = make_splits(panel, [0], 3), []
 
     def run(journal, identity="same", stop_at=None):
-        def fit(rows, labels, seed):
+        def fit(trainings):
+            ((rows, labels, seed),) = trainings
             if len(fits) == stop_at:
                 raise KeyboardInterrupt
             fits.append(len(rows))
-            return build_baseline("logistic", seed).fit(rows, labels), {}
+            return [(build_baseline("logistic", seed).fit(rows, labels), {})]
 
         fits.clear()
         return score_splits(panel, splits, fit, {"code": identity}, tmp_path / journal).drop(

@@ -8,19 +8,23 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
-from knowstfm.estimator import KnowsTFMClassifier
+from knowstfm.estimator import KnowsTFMClassifier, fit_together
+from knowstfm.estimator.inputs import resolve_model
+from knowstfm.experiment.scoring import Training
 from knowstfm.graphs.controls import density, diagonal_graph, random_graph
 from knowstfm.graphs.index import GraphIndex
 from knowstfm.graphs.records import read_record
+from knowstfm.models.backbone import Backbone
 from knowstfm.models.checkpoint import read_header
+from knowstfm.models.device import choose_device
+
+GPU_WIDTH = 9  # the splits of one job in the paper
 
 
 @dataclass(frozen=True)
 class Arm:
-    model: Any  # whatever the estimator takes
+    model: Backbone
     settings: Mapping[str, Any]  # of the estimator
     sweep: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     graph: GraphIndex | None = None
@@ -28,31 +32,46 @@ class Arm:
     control_seed: int = 0
     density: float | None = None  # of the random control, where the graph that it matches is not at hand
 
-    def fit(self, rows: pd.DataFrame, labels: NDArray, seed: int) -> tuple[KnowsTFMClassifier, dict[str, Any]]:
-        """The sweep's point with the lowest validation loss. One seed gives every point the same validation rows."""
-        graph = self.graph_over(rows.columns.tolist())
-        fitted = (
-            KnowsTFMClassifier(self.model, graph, selection=None, random_state=seed, **point).fit(rows, labels)
-            for point in self.points()
-        )
-        best = min(fitted, key=_validation_loss)
-        details = {
-            "chosen": json.dumps({key: getattr(best, key) for key in self.sweep}),
-            "steps": best.n_steps_,
-            "best_step": best.tuning_.best_step if best.tuning_ else 0,
-            "graph_density": np.nan if graph is None else density(graph.project(rows.columns)),
-            "parameters": sum(weights.numel() for weights in best.model_.parameters()),
-        }
-        return best, details
+    def fit(self, trainings: Sequence[Training]) -> list[tuple[KnowsTFMClassifier, dict[str, Any]]]:
+        """For each, the sweep's point with the lowest validation loss. Its points share their validation rows."""
+        points, best = self.points(), {}
+        graphs = [self.graph_over(training.rows.columns.tolist()) for training in trainings]
+        waiting = list(product(range(len(trainings)), points))
+        for start in range(0, len(waiting), self.width()):
+            batch = [
+                (i, KnowsTFMClassifier(self.model, graphs[i], selection=None, random_state=trainings[i].seed, **point))
+                for i, point in waiting[start : start + self.width()]
+            ]
+            rows, labels, _ = zip(*(trainings[i] for i, _ in batch), strict=True)
+            fit_together([estimator for _, estimator in batch], rows, labels)
+            for i, estimator in batch:
+                best[i] = min(best.get(i, estimator), estimator, key=_validation_loss)
+        return [(estimator, self._details(estimator)) for estimator in best.values()]
+
+    def width(self) -> int:
+        """How many fits share their passes. A CPU gains nothing from it."""
+        return 1 if choose_device(self.settings.get("device", "auto")).type == "cpu" else GPU_WIDTH
 
     def points(self) -> list[dict[str, Any]]:
-        points = []
+        """The sweep's settings. Schedules are cut to the slots that the model has, and so may fall together."""
+        points: dict[str, dict[str, Any]] = {}
         for values in product(*self.sweep.values()):
             point = {**self.settings, **dict(zip(self.sweep, values, strict=True))}
             if "rank" in self.sweep:
                 point["alpha"] *= point["rank"] / self.settings["rank"]
-            points.append(point)
-        return points
+            if "schedule" in self.sweep:
+                point["schedule"] = point["schedule"][: max(len(self.model.graph_slots()), 1)]
+            points.setdefault(json.dumps(point), point)
+        return list(points.values())
+
+    def _details(self, fitted: KnowsTFMClassifier) -> dict[str, Any]:
+        return {
+            "chosen": json.dumps({key: getattr(fitted, key) for key in self.sweep}),
+            "steps": fitted.n_steps_,
+            "best_step": fitted.tuning_.best_step if fitted.tuning_ else 0,
+            "graph_density": np.nan if fitted.feature_graph_ is None else density(fitted.feature_graph_),
+            "parameters": sum(weights.numel() for weights in self.model.parameters()),
+        }
 
     def graph_over(self, columns: list[str]) -> GraphIndex | None:
         if self.control in ("random", "diagonal"):
@@ -73,13 +92,14 @@ def load_arm(inputs: Mapping[str, str], entry: Mapping[str, Any]) -> tuple[Arm, 
     """The arm from a job's files and settings, and the settings to record beside its scores."""
     record = {**entry["settings"], **{key: entry[key] for key in ("sweep", "control", "control_seed") if key in entry}}
     model = inputs.get("weights", "default")
-    if model.endswith(".safetensors"):
+    if "weights" in inputs:
         record["pretraining_steps"] = read_header(model)["metadata"].get("recipe", {}).get("steps")
     if "llm" in inputs:
         record["origin"] = f"written by {read_record(Path(inputs['llm'])).get('model', 'unknown')}"
     if "density" in entry:
         record["origin"] = "matched to the density in the paper's Table 31, as there was no QID file"
-    return Arm(model, graph=GraphIndex.load(inputs["graph"]) if "graph" in inputs else None, **entry), record
+    graph = GraphIndex.load(inputs["graph"]) if "graph" in inputs else None
+    return Arm(resolve_model(model, classes=2), graph=graph, **entry), record
 
 
 def _validation_loss(fitted: KnowsTFMClassifier) -> float:

@@ -98,10 +98,11 @@ class Grid:
         source = self.config["arms"].get(arm, {}).get("graph")
         return self.config[track]["graph"] if source == "track" else source
 
-    def settings(self, track: str, arm: str) -> dict[str, Any]:
-        """The estimator's settings for an arm: `tuning`, then the track's `tuning`, then the arm's own."""
+    def settings(self, track: str, model: str, arm: str) -> dict[str, Any]:
+        """The estimator's settings for an arm: `tuning`, overridden by the track's, the model's, then the arm's."""
         entry = self.config["arms"][arm]
-        merged = self.config["tuning"] | self.config[track].get("tuning", {}) | entry
+        merged = self.config["tuning"] | self.config[track].get("tuning", {})
+        merged |= self.config["models"][model].get("tuning", {}) | entry
         left_out = ("label", "graph", "control", "sweep", *_UNUSED[entry["adaptation"]])
         return {key: value for key, value in merged.items() if key not in left_out}
 
@@ -117,16 +118,10 @@ class Grid:
     def is_nano(self, model: str) -> bool:
         return self.config["models"].get(model, {}).get("backbone", "").startswith("nano")
 
-    def pretrained_models(self) -> list[str]:
-        """The models in use that this workflow pretrains."""
-        used = dict.fromkeys(
-            model for track in TRACKS if self.datasets(track) for model in self.config[track]["models"]
-        )
-        return [model for model in used if "prior" in self.config["models"][model]]
-
-    def described_models(self) -> list[str]:
-        """Every model that names its backbone, in use or not."""
-        return [name for name, entry in self.config["models"].items() if "backbone" in entry]
+    def models(self) -> list[str]:
+        """The models in use."""
+        lists = [self.config[track]["models"] for track in TRACKS if self.datasets(track)]
+        return list(dict.fromkeys(_flat(lists)))
 
     def _check_models(self) -> None:
         require_known("attention.model", [self.config["attention"]["model"]], self.config["models"])
@@ -141,13 +136,12 @@ class Grid:
 
     def _check_track(self, track: str) -> None:
         entry = self.config[track]
-        for key, others in {"selections": [ALL_COLUMNS], "models": BASELINES, "arms": [BASELINE_ARM]}.items():
-            require_known(f"{track}.{key}", entry.get(key, []), self.config[key])
-            excepted = _flat(exception.get(key, []) for exception in entry.get("exceptions", []))
-            require_known(f"{track}.exceptions", excepted, [*self.config[key], *others])
-        if extra := set(_flat(exception["seeds"] for exception in entry.get("exceptions", []))) - {
-            *self.config["seeds"]
-        }:
+        exceptions = entry.get("exceptions", [])
+        for key, built_in in {"selections": [ALL_COLUMNS], "models": BASELINES, "arms": [BASELINE_ARM]}.items():
+            known = [*self.config[key], *built_in]
+            require_known(f"{track}.{key}", entry.get(key, []), known if key == "selections" else self.config[key])
+            require_known(f"{track}.exceptions", _flat(exception.get(key, []) for exception in exceptions), known)
+        if extra := set(_flat(exception["seeds"] for exception in exceptions)) - set(self.config["seeds"]):
             raise ConfigError(f"{track}.exceptions names the seeds {sorted(extra)}. Add them to `seeds` too.")
         if track != "panels":  # a panel needs no sheet
             require_known(f"{track}.datasets", self.datasets(track), dataset_names(track))

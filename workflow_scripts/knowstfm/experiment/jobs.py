@@ -19,7 +19,7 @@ def arm_entry(supplies: Supplies, cell: Cell) -> dict[str, Any]:
     """The fields of an `Arm`, but for its model and graph, which are files."""
     grid, config = supplies.grid, supplies.config
     arm = config["arms"][cell.arm]
-    settings = grid.settings(grid.tracks[cell.dataset], cell.arm) | {"device": config["device"]}
+    settings = grid.settings(grid.tracks[cell.dataset], cell.model, cell.arm) | {"device": config["device"]}
     if arm["adaptation"] != "none":
         settings |= {key: config[key] for key in ("precision", "compile")}
     entry = {"settings": settings} | {key: arm[key] for key in ("sweep", "control") if key in arm}

@@ -36,18 +36,20 @@ def parts_behind(output: str, grid: Grid) -> list[Part]:
 
 def facts_behind(output: str, grid: Grid) -> list[tuple[str, str]]:
     """The records that it shows, as the folder under `facts/` and the name in it."""
-    models, attention = grid.pretrained_models(), grid.config["attention"]
-    priors = dict.fromkeys(grid.config["models"][model]["prior"] for model in models)
+    entries = grid.config["models"]
+    models = [name for name in grid.models() if "prior" in entries[name]]
+    priors = dict.fromkeys(entries[name]["prior"] for name in models)
+    built_here = [name for name in grid.models() if "backbone" in entries[name] and "package" not in entries[name]]
     kind, names = {
         "table6": ("pretraining", models),
-        "table7": ("backbones", grid.described_models()),
+        "table7": ("backbones", built_here),
         "table8": ("priors", [prior for prior in priors if grid.config["priors"][prior].get("dump")]),
         "table9": ("datasets", grid.datasets("panels")),
         "table10": ("datasets", grid.datasets("general")),
         "table31": ("graphs", grid.datasets("general")),
         "figure4": ("graphs", grid.datasets("general")),
         "figure5": ("graphs", grid.datasets("networks")),
-        "figure6": ("attention", [attention["dataset"]]),
+        "figure6": ("attention", [grid.config["attention"]["dataset"]]),
     }.get(output, ("", []))
     return [(kind, name) for name in names]
 
@@ -58,4 +60,8 @@ def layout(output: str, grid: Grid) -> dict[str, Any]:
     tracks = [part.track for part in parts_behind(output, grid)] or TRACKS
     shared = {key: config[key] for key in ("command", "metric", "seeds", "folds", "baselines", "qids", "llm_graphs")}
     labels = {name: grid.label(name) for name in (*config["models"], *config["arms"])}
-    return shared | {"labels": labels} | {track: config[track] for track in tracks}
+    return (
+        shared
+        | {"labels": labels, "attention": output == "figure6" and config["attention"]}
+        | {track: config[track] for track in tracks}
+    )

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,8 +19,17 @@ from knowstfm.experiment.splits import Split, read_columns, read_splits
 from knowstfm.pipeline.digest import checksum
 from knowstfm.pipeline.records import read_record, write_record
 
-# Training rows, their labels and the seed -> a fitted classifier, and what to record about it. It never sees test rows.
-Fit = Callable[[pd.DataFrame, NDArray, int], tuple[Any, dict[str, Any]]]
+
+class Training(NamedTuple):
+    """All that a fit gets to see of a split."""
+
+    rows: pd.DataFrame
+    labels: NDArray
+    seed: int
+
+
+# For each training set, a fitted classifier and what to record about it.
+Fit = Callable[[Sequence[Training]], Sequence[tuple[Any, dict[str, Any]]]]
 
 
 def run_cell(
@@ -31,34 +40,41 @@ def run_cell(
     settings: Mapping[str, Any],
     code: str,
     output: str,
+    together: int = 1,
 ) -> None:
     """Score `fit` on `inputs["table"]` and the chosen seeds of `inputs["splits"]`, and write a score file."""
     splits = [split for split in read_splits(inputs["splits"]) if split.seed in seeds]
     checksums = {name: checksum(path) for name, path in inputs.items()}
     identity = {**cell, "settings": json.dumps(settings), "inputs": json.dumps(checksums), "code": code}
     journal = Path(output).with_suffix(".journal.json")
-    write_scores(score_splits(read_columns(inputs["table"], splits), splits, fit, identity, journal), output)
+    table = read_columns(inputs["table"], splits)
+    write_scores(score_splits(table, splits, fit, identity, journal, together), output)
     journal.unlink()
 
 
 def score_splits(
-    table: pd.DataFrame, splits: Sequence[Split], fit: Fit, identity: Mapping[str, Any], journal: Path
+    table: pd.DataFrame,
+    splits: Sequence[Split],
+    fit: Fit,
+    identity: Mapping[str, Any],
+    journal: Path,
+    together: int = 1,
 ) -> pd.DataFrame:
-    """A row per split. `identity` holds all that decides the result, and is recorded in each row.
+    """A row per split, fitted `together` at a time. `identity` holds all that decides the result, and joins each row.
 
     Splits that a killed job of the same identity had finished are taken from `journal`.
     """
     saved = read_record(journal) if journal.exists() else {}
-    done: dict[str, dict] = saved["done"] if saved.get("identity") == identity else {}
-    keys = [f"seed {split.seed}, fold {split.fold}" for split in splits]
-    for key, split in zip(keys, splits, strict=True):
-        resumed = key in done
-        if not resumed:
-            done[key] = {"seed": split.seed, "fold": split.fold, **_score(table, split, fit)}
-            write_record({"identity": identity, "done": done}, journal)
-        logging.info("%s: %.3f%s", key, done[key]["balanced_accuracy"], " (from the journal)" * resumed)
-    finished = datetime.now(UTC).isoformat(timespec="microseconds")
-    return pd.DataFrame([{**identity, **done[key], "version": __version__, "finished": finished} for key in keys])
+    done = saved["done"] if saved.get("identity") == identity else []
+    finished = {(row["seed"], row["fold"]) for row in done}
+    waiting = [split for split in splits if (split.seed, split.fold) not in finished]
+    logging.info("%d splits to run, %d from the journal", len(waiting), len(splits) - len(waiting))
+    for start in range(0, len(waiting), together):
+        done += _score(table, waiting[start : start + together], fit)
+        write_record({"identity": identity, "done": done}, journal)
+    stamp = {"version": __version__, "finished": datetime.now(UTC).isoformat(timespec="microseconds")}
+    seeds = {split.seed for split in splits}
+    return pd.DataFrame([{**identity, **row, **stamp} for row in done if row["seed"] in seeds])
 
 
 def metrics(probabilities: NDArray, answers: NDArray, counts: NDArray) -> dict[str, float]:
@@ -80,10 +96,16 @@ def metrics(probabilities: NDArray, answers: NDArray, counts: NDArray) -> dict[s
     }
 
 
-def _score(table: pd.DataFrame, split: Split, fit: Fit) -> dict[str, Any]:
-    rows, labels = table[split.columns], np.unique(table["label"].to_numpy(), return_inverse=True)[1]
-    start = time.perf_counter()
-    classifier, details = fit(rows.iloc[split.train], labels[split.train], split.seed)
-    probabilities = classifier.predict_proba(rows.iloc[split.test])
-    seconds = time.perf_counter() - start
-    return metrics(probabilities, labels[split.test], np.bincount(labels[split.train])) | {"seconds": seconds} | details
+def _score(table: pd.DataFrame, splits: Sequence[Split], fit: Fit) -> list[dict[str, Any]]:
+    labels, start = np.unique(table["label"].to_numpy(), return_inverse=True)[1], time.perf_counter()
+    fitted = fit(
+        [Training(table[split.columns].iloc[split.train], labels[split.train], split.seed) for split in splits]
+    )
+    rows = []
+    for split, (classifier, details) in zip(splits, fitted, strict=True):
+        probabilities = classifier.predict_proba(table[split.columns].iloc[split.test])
+        scores = metrics(probabilities, labels[split.test], np.bincount(labels[split.train]))
+        logging.info("seed %d, fold %d: %s", split.seed, split.fold, scores)
+        rows.append({"seed": split.seed, "fold": split.fold, **scores, **details})
+    seconds = (time.perf_counter() - start) / len(splits)
+    return [row | {"seconds": seconds} for row in rows]

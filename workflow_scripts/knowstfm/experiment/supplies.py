@@ -34,6 +34,11 @@ class Supplies:
         """Where a graph that Gemini had a hand in is kept. It is no rule's output, so Snakemake never deletes it."""
         return resource(f"{self.config['llm_graphs' if source == 'llm' else 'qids']}/{dataset}.yaml")
 
+    def frontier_weights(self) -> list[str]:
+        """The weights to fetch: those of the models in use whose package is installed."""
+        entries = [self.config["models"][name] for name in self.grid.models()]
+        return [self.file(entry["weights"]) for entry in entries if "package" in entry and find_spec(entry["package"])]
+
     def cells(self, part: Part) -> list[Cell]:
         return [cell for cell in self.grid.cells(part) if self.can_run(cell)]
 
@@ -65,6 +70,8 @@ class Supplies:
         return next((str(path) for folder in folders for name in names if (path := folder / name).exists()), None)
 
     def _dataset(self, name: str) -> bool:
+        if name not in self.grid.tracks:  # such as Figure 6's panel, when the track does not list it
+            return False
         if self.grid.tracks[name] == "panels":
             known = name in panel_sources() or re.fullmatch(SIMULATED, name)
             return bool(known or self.local(f"panels/{name}.parquet"))

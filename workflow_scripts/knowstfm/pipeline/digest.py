@@ -31,9 +31,10 @@ def code(script: str, without: tuple[str, ...] = (), also: tuple[str, ...] = ())
 @cache
 def model_code(script: str, backbone: str | None, without: tuple[str, ...] = ()) -> str:
     """`code` for a job that runs one backbone, whatever happens to the others. None stands for any backbone."""
-    modules = {name: f"knowstfm.models.{module}" for name, module in ARCHITECTURES.items()}
-    own = [modules.pop(BACKBONES[backbone][0])] if backbone else [modules.pop(name) for name in ARCHITECTURES]
-    return code(script, (*without, *(module for module in modules.values() if module not in own)), tuple(own))
+    own = [ARCHITECTURES[BACKBONES[backbone][0]]] if backbone else ARCHITECTURES.values()
+    others = {module.split(".")[0] for module in ARCHITECTURES.values()} - {module.split(".")[0] for module in own}
+    without += tuple(f"knowstfm.models.{package}" for package in sorted(others))
+    return code(script, without, tuple(f"knowstfm.models.{module}" for module in own))
 
 
 def digest_sources(script: Path, library: Path, without: tuple[str, ...] = (), also: tuple[str, ...] = ()) -> str:
@@ -55,7 +56,7 @@ def checksum(path: str | PathLike[str]) -> str:
 
 @cache
 def _parse(path: Path, library: Path) -> tuple[str, list[tuple[str, Path]]]:
-    """A file's code without its prose, and the library modules that it imports anywhere in its body."""
+    """A file's code without its prose but with any C++ beside it, and the library modules that it imports."""
     tree = ast.parse(path.read_bytes(), path)
     names: list[str] = []
     for node in ast.walk(tree):
@@ -65,7 +66,8 @@ def _parse(path: Path, library: Path) -> tuple[str, list[tuple[str, Path]]]:
             names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
         elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node) is not None:
             del node.body[0]
-    return ast.unparse(tree), _locate(names, library)
+    native = [source.read_text() for kind in ("*.h", "*.cpp") for source in sorted(path.parent.glob(kind))]
+    return "".join([ast.unparse(tree), *native]), _locate(names, library)
 
 
 def _locate(names: Iterable[str], library: Path) -> list[tuple[str, Path]]:

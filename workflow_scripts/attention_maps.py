@@ -1,0 +1,17 @@
+"""Tune one model on a panel's first split, and record its attention between columns."""
+
+from typing import TYPE_CHECKING
+
+from knowstfm.experiment.arms import load_arm
+from knowstfm.experiment.attention import attention_facts
+from knowstfm.experiment.splits import read_columns, read_splits
+from knowstfm.pipeline.logs import logged
+from knowstfm.pipeline.records import write_record
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with logged(snakemake.log[0]):
+    arm, _ = load_arm(dict(snakemake.input.items()), snakemake.params.arm)
+    split = read_splits(snakemake.input.splits)[0]
+    write_record(attention_facts(arm, read_columns(snakemake.input.table, [split]), split), snakemake.output.facts)
