@@ -29,7 +29,7 @@ def names_a_person(column: str) -> bool:
 
 
 def names_an_id(column: str) -> bool:
-    """True for `id`, `PassengerId`, `sample_name` or no name at all, and false for `lipid` or the genes `ID1` and `IDS`."""
+    """True for `PassengerId`, `sample_name` or no name at all; false for `lipid` and the genes `ID1` and `IDS`."""
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower())
     at_either_end = {*words[-1:], *words[:1]} & {"id"} or {*words[-1:]} & _ID_WORDS
     return bool(at_either_end or names_a_person(column) or re.fullmatch(_ROW, squeeze(column)))

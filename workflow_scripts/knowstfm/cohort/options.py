@@ -66,7 +66,9 @@ class GraphOptions:
 class PredictOptions:
     """How far a new cohort may differ from the training samples."""
 
-    max_missing: float = option("share of the model's features that may be absent", 0.2, type=float, metavar="SHARE")
+    max_missing: float = option(
+        "share of the features, and of their importance, that may be absent", 0.2, type=float, metavar="SHARE"
+    )
     align: bool = option(
         "give each feature its training mean and spread; valid only if the classes are mixed as in training",
         False,

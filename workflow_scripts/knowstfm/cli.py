@@ -1,0 +1,187 @@
+"""The `knowstfm` command. Each command imports what it needs, so that help appears at once."""
+
+import sys
+import warnings
+from argparse import REMAINDER, SUPPRESS, ArgumentParser
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from knowstfm import __version__
+from knowstfm.cohort import options
+from knowstfm.cohort.options import CohortOptions, pick
+
+if TYPE_CHECKING:
+    from knowstfm.cohort.cohort import Cohort
+    from knowstfm.graphs.index import GraphIndex
+
+_DATA = "matrix or table: CSV, TSV, Excel, Parquet, GCT, GEO series matrix or AnnData"
+
+
+def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        if arguments[:1] == ["run"] and arguments[1:] not in ([], ["-h"], ["--help"]):
+            from knowstfm.study.launch import run_workflow
+
+            return run_workflow(arguments[1:])
+        given = vars(build_parser().parse_args(["run", "--help"] if arguments == ["run"] else arguments))
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *origin, **more: print(f"Warning: {message}", file=sys.stderr)
+            return given.pop("command")(given)
+    except KeyboardInterrupt:
+        return 130
+    except Exception as error:
+        from knowstfm.data.retries import ServiceError
+
+        if not isinstance(error, ValueError | OSError | ImportError | ServiceError):
+            raise
+        print(f"knowstfm: error: {error}", file=sys.stderr)
+        return 1
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser("knowstfm", description="Classification with few samples and a graph over the features.")
+    parser.add_argument("--version", action="version", version=f"knowstfm {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, run: Callable[[dict[str, Any]], int], summary: str, usage: str) -> ArgumentParser:
+        usage = f"knowstfm {name} {usage} [options]"
+        added = commands.add_parser(name, help=summary, description=summary, usage=usage, argument_default=SUPPRESS)
+        added.set_defaults(command=run)
+        return added
+
+    labelled = "DATA [--samples FILE] --label COLUMN [--graph FILE]"
+    study = command("study", _study, "cross-validate a cohort against controls, and write a report", labelled)
+    fit = command("fit", _fit, "fit a model on a whole cohort and save it", labelled)
+    for learning, out in [(study, "study"), (fit, "model")]:
+        learning.add_argument("data", metavar="DATA", help=_DATA)
+        learning.add_argument("--out", default=out, help="where to write (default: %(default)s)")
+        learning.add_argument("--model", metavar="FILE", help="a pretrained checkpoint (default: the shipped model)")
+        learning.add_argument("--adaptation", choices=("auto", "none", "full", "lora", "knowstfm"), help="fine-tuning")
+        learning.add_argument("--seed", type=int, metavar="N", help="of every random choice")
+        _add_options(learning, "labels", options.LabelOptions)
+        _add_options(learning, "knowledge graph", options.GraphOptions)
+        _add_reading_options(learning)
+        _add_options(learning, "the same, for the sample sheet", options.TableOptions, "samples_")
+    for name, meaning in {
+        "folds": "of the cross-validation",
+        "repeats": "of the cross-validation, each with new folds",
+        "shuffles": "shuffled maps to compare the graph with",
+        "permutations": "of the labels; the smallest p is 1 / (N + 1)",
+        "cores": "to use (default: all)",
+    }.items():
+        study.add_argument(f"--{name}", type=int, metavar="N", help=meaning)
+    study.add_argument("--profile", metavar="NAME", help="a Snakemake profile, such as slurm")
+    study.add_argument("--snakemake", nargs=REMAINDER, help="hand all further arguments to Snakemake")
+    fit.add_argument(
+        "--class-weight",
+        choices=("balanced", "none"),
+        default="balanced",
+        help="balanced, as in a study; or none, for probabilities at this cohort's class sizes (default: %(default)s)",
+    )
+
+    predict = command("predict", _predict, "apply a saved model to new samples", "MODEL DATA")
+    predict.add_argument("model", metavar="MODEL", help="a file written by `knowstfm fit`")
+    predict.add_argument("data", metavar="DATA", help=_DATA)
+    predict.add_argument("--out", default="predictions.tsv", help="where to write (default: %(default)s)")
+    _add_options(predict, "differences from the training samples", options.PredictOptions)
+    _add_reading_options(predict)
+
+    run = commands.add_parser("run", help="run Snakemake on the packaged workflow")
+    run.usage = "knowstfm run [TARGET ...] [Snakemake's options]"
+    run.description = "Results go to this folder. For example: knowstfm run --configfile presets/demo.yaml --cores 2"
+    return parser
+
+
+def _add_reading_options(parser: ArgumentParser) -> None:
+    _add_options(parser, "overriding guesses about the features", options.FeatureOptions)
+    _add_options(parser, "overriding guesses about the data file", options.TableOptions)
+
+
+def _add_options(parser: ArgumentParser, title: str, kind: Any, prefix: str = "") -> None:
+    group = parser.add_argument_group(title)
+    for entry in fields(kind):
+        default = f" (default: {entry.default})" if entry.default else ""
+        described: dict = {**entry.metadata, "help": entry.metadata["help"] + default}
+        group.add_argument(f"--{prefix}{entry.name}".replace("_", "-"), **described)
+
+
+def _study(given: dict[str, Any]) -> int:
+    from knowstfm.study.design import usable_folds
+    from knowstfm.study.launch import require_own_folder, run_study, study_settings
+
+    folder, cores = Path(given.pop("out")), given.pop("cores", None)
+    extra = (["--profile", given.pop("profile")] if "profile" in given else []) + given.pop("snakemake", [])
+    settings = study_settings(given)
+    require_own_folder(folder)
+    # The rules read the files again. Reading them here first shows a mistake at once, and spares an earlier report.
+    cohort, _ = _read(settings)
+    folds = usable_folds(cohort, settings["folds"])
+    print(f"Running {settings['repeats']} × {folds} folds and {settings['permutations']} permutations.", flush=True)
+    if status := run_study(settings, folder, cores, extra):
+        print(
+            f"knowstfm: the study stopped. Logs are in {folder / 'logs'}; the same command resumes it.", file=sys.stderr
+        )
+    elif (folder / "verdict.txt").exists() and not {"-n", "--dry-run", "--dryrun"} & set(extra):
+        print(f"\n{(folder / 'verdict.txt').read_text(encoding='utf-8')}\nReport: {folder / 'report.html'}")
+    return status
+
+
+def _fit(given: dict[str, Any]) -> int:
+    from knowstfm.study.launch import study_settings
+
+    out, balanced = _output(given), given.pop("class_weight") == "balanced"
+    settings = study_settings(given)
+    cohort, graph = _read(settings)
+
+    from knowstfm.cohort.model import CohortModel
+
+    chosen = {"model": settings["model"], "adaptation": settings["adaptation"], "random_state": settings["seed"]}
+    model = CohortModel.fit(cohort, graph=graph, class_weight="balanced" if balanced else None, **chosen)
+    model.save(out)
+    print(f"Saved {out}. {model.privacy_notice}")
+    return 0
+
+
+def _predict(given: dict[str, Any]) -> int:
+    out, tolerance = _output(given), pick(options.PredictOptions, given)
+
+    from knowstfm.cohort.model import CohortModel
+    from knowstfm.cohort.writing import write_table
+
+    notes: list[str] = []
+    try:
+        table = CohortModel.load(given["model"]).predict(CohortOptions.from_flat(given), tolerance, notes)
+    finally:
+        for note in notes:
+            print(note, file=sys.stderr if note.startswith("Warning") else sys.stdout, flush=True)
+    write_table(table, out)
+    counts = ", ".join(f"{count} {name}" for name, count in table["prediction"].value_counts().items())
+    print(f"Saved {out}: {counts}.")
+    return 0
+
+
+def _read(settings: dict[str, Any]) -> "tuple[Cohort, GraphIndex | None]":
+    from knowstfm.cohort.graph import cohort_graph
+    from knowstfm.cohort.reading import read_cohort
+
+    if settings["model"] != "default" and not Path(settings["model"]).is_file():
+        raise ValueError(f"--model {settings['model']!r} is not a file. Give a pretrained checkpoint, or 'default'.")
+    cohort = read_cohort(CohortOptions.from_flat(settings))
+    print(*cohort.notes, sep="\n", flush=True)
+    if not settings.get("graph"):
+        return cohort, None
+    graph = cohort_graph(cohort, settings)
+    known = graph.covers(cohort.features.columns)
+    print(f"The graph knows {known.sum():,} of the {len(known):,} {cohort.noun}s.", flush=True)
+    return cohort, graph
+
+
+def _output(given: dict[str, Any]) -> Path:
+    out = Path(given.pop("out"))
+    inputs = [Path(given[key]) for key in ("data", "samples", "graph", "model", "hgnc", "platform") if key in given]
+    if out.is_dir() or (out.exists() and any(path.exists() and out.samefile(path) for path in inputs)):
+        raise ValueError(f"--out {out} is {'a folder' if out.is_dir() else 'one of the inputs'}. Name another file.")
+    return out

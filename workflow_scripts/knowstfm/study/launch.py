@@ -1,0 +1,82 @@
+"""Starting the packaged Snakemake workflow."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+
+from knowstfm.files import atomic_path
+from knowstfm.pipeline.config import validate
+from knowstfm.pipeline.location import WORKFLOW
+from knowstfm.study.design import PRODUCTS
+
+CONFIG_NAME = "study.yaml"
+_PATHS = ("data", "samples", "graph", "descriptions", "qids", "hgnc", "platform", "model")
+_KEYWORDS = ("primekg", "wikidata", "none", "default")
+
+
+def study_settings(given: dict[str, Any]) -> dict[str, Any]:
+    """The config's `study` section for a command line: checked, with its defaults, and with absolute paths."""
+    defaults = yaml.safe_load((WORKFLOW / "config.yaml").read_bytes())["study"]
+    settings = defaults | given
+    for key in settings.keys() & _PATHS:
+        if settings[key] and settings[key] not in _KEYWORDS and Path(settings[key]).exists():
+            settings[key] = str(Path(settings[key]).absolute())
+    if settings.get("qids"):
+        settings["qids"] = str(Path(settings["qids"]).absolute())
+    validate({"study": settings})
+    return settings
+
+
+def require_own_folder(folder: Path) -> None:
+    """A study replaces its own files, and nobody else's."""
+    taken = [name for name in PRODUCTS if (folder / name).exists()]
+    if folder.is_file() or (taken and not (folder / CONFIG_NAME).exists()):
+        raise ValueError(
+            f"A study in {folder} would overwrite {', '.join(taken) or 'that file'}. Choose another --out."
+        )
+
+
+def run_study(settings: dict[str, Any], folder: Path, cores: int | None, extra: list[str]) -> int:
+    """Write the config into `folder` and build the report there. What is up to date is kept."""
+    folder.mkdir(parents=True, exist_ok=True)
+    cores = cores or _usable_cores()
+    on_a_cluster = "--profile" in extra
+    # The two jobs that fit models run side by side.
+    config = {"threads": 1 if on_a_cluster else max(1, cores // 2), "study": settings | {"out": "."}}
+    try:
+        # Unlike Snakemake's own lock, this one ends with the process, so a killed study resumes without --unlock.
+        with FileLock(folder / ".lock", timeout=0):
+            with atomic_path(folder / CONFIG_NAME) as scratch:
+                scratch.write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
+            local = [] if on_a_cluster else ["--cores", str(cores), "--scheduler", "greedy"]
+            place = ["--directory", str(folder.absolute()), "--configfile", str((folder / CONFIG_NAME).absolute())]
+            quiet = ["--quiet", "rules", "reason", "host", *([] if extra else ["progress"])]
+            return run_workflow(["study", *place, *quiet, "--nolock", "--rerun-incomplete", *local, *extra])
+    except Timeout:
+        raise ValueError(f"Another study is running in {folder}. Wait for it, or choose another --out.") from None
+
+
+def run_workflow(arguments: list[str]) -> int:
+    """Run Snakemake. `--profile slurm` and `presets/NAME.yaml` mean the packaged ones, unless they exist here."""
+
+    def located(flag: str, value: str) -> str:
+        packaged = flag == "--profile" or value.startswith("presets/")
+        return str(WORKFLOW / value) if packaged and not Path(value).exists() and (WORKFLOW / value).exists() else value
+
+    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    words = [located(flag, value) for flag, value in zip(["", *words], words, strict=False)]
+    if not any(word.startswith(("-c", "-j", "--cores", "--jobs", "--profile")) for word in words):
+        words += ["--cores", "all"]
+    command = [sys.executable, "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile"), *words]
+    # Scripts are run by the `python` on the path, which is another one if this environment is not activated.
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
+    return subprocess.run(command, env=os.environ | {"PATH": path}, check=False).returncode
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

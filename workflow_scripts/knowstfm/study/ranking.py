@@ -1,0 +1,56 @@
+"""Which features the model relied on, how steadily, and in which direction."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from knowstfm.cohort.cohort import Cohort
+from knowstfm.graphs.index import GraphIndex
+from knowstfm.study.outcomes import Outcomes
+
+
+def leading_count(features: int) -> int:
+    """A feature leads a fold if it is among this many at the top."""
+    return min(50, max(1, features // 4))
+
+
+def rank_features(cohort: Cohort, outcomes: Outcomes, graph: GraphIndex | None) -> pd.DataFrame:
+    """A row per feature that any fold selected, most important first. Directions describe the whole cohort."""
+    importances = outcomes.importances
+    leads = (rankdata(-importances, "max", axis=1) <= leading_count(importances.shape[1])) & outcomes.selected
+    shares = {"importance": importances, "stability": leads, "selected": outcomes.selected}
+    table = pd.DataFrame({name: values.mean(axis=0) for name, values in shares.items()}, cohort.features.columns)
+    table = table[table["selected"] > 0].sort_values("importance", ascending=False, kind="stable")
+    table = table.join(_directions(cohort.features[table.index].select_dtypes(np.number), cohort))
+    table["direction"] = table["direction"].fillna("")
+    if graph is not None:
+        table["in_graph"] = graph.covers(table.index)
+    return table.rename_axis(cohort.noun)
+
+
+def subnetwork(leaders: pd.DataFrame, graph: GraphIndex | None) -> nx.Graph:
+    """The graph among some rows of the ranking. A link is direct, or runs through a shared pathway or disease."""
+    names, network = list(leaders.index), nx.Graph()
+    network.add_nodes_from((name, row.dropna().to_dict()) for name, row in leaders.iterrows())
+    if graph is not None:
+        direct, groups = graph.relations(names)
+        relations = {"direct": direct, **{relation: members @ members.T for relation, members in groups.items()}}
+        for first, second in np.argwhere(np.triu(graph.project(names).toarray())):
+            kinds = [relation for relation, linked in relations.items() if linked[first, second]]
+            network.add_edge(names[first], names[second], relations=", ".join(kinds))
+    return network
+
+
+def _directions(values: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
+    """For each feature, the class that differs most from the rest, and by how much."""
+    codes, classes = cohort.codes, np.array(cohort.classes)
+    gaps = np.array([values[codes == k].mean() - values[codes != k].mean() for k in range(len(classes))], float)
+    furthest = np.nan_to_num(gaps if len(classes) == 2 else abs(gaps)).argmax(axis=0)
+    gap = gaps[furthest, np.arange(values.shape[1])]
+    within = (values - values.groupby(codes).transform("mean")).std()
+    words = [
+        f"{'higher' if size > 0 else 'lower'} in {name}" if abs(size) > 0 else ""
+        for size, name in zip(gap, classes[furthest], strict=True)
+    ]
+    return pd.DataFrame({"direction": words, "difference": gap, "effect_size": gap / within}, values.columns)

@@ -1,0 +1,131 @@
+"""The study's three questions, answered in plain words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from knowstfm.experiment.baselines import BASELINES
+from knowstfm.report.statistics import LEVEL
+from knowstfm.study.design import MODEL, NO_GRAPH, SHUFFLED
+from knowstfm.study.estimates import Interval, balanced_accuracy, difference, log_loss, roc_auc, score_interval
+from knowstfm.study.permutation import p_value
+
+
+@dataclass(frozen=True)
+class Row:
+    """One arm in the comparison."""
+
+    title: str
+    accuracy: Interval
+    auc: Interval
+    log_loss: float
+    lead: Interval | None  # the model's balanced accuracy minus this arm's
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    tone: str  # "yes", "no" or "open"
+    headline: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    rows: dict[str, Row]
+    chance: float
+    first_repeat: float  # the score that the permutations are compared with, for they too are one repeat each
+    permuted: np.ndarray
+    p: float
+    maps: list[float]  # the score of each shuffled map
+
+    @property
+    def predictable(self) -> bool:
+        return self.p <= LEVEL and self.rows[MODEL].accuracy.low > self.chance
+
+    def answers(self, label: str) -> list[Answer]:
+        return [_prediction(self, label), _baselines(self), _graph(self)]
+
+
+def judge(probabilities: dict[str, np.ndarray], codes: np.ndarray, groups: np.ndarray, permuted: np.ndarray) -> Verdict:
+    """Compare the arms' (repeats, samples, classes) probabilities. Balanced accuracy alone decides."""
+    maps = [drawn for arm, drawn in probabilities.items() if arm.startswith(SHUFFLED)]
+    model = balanced_accuracy(probabilities[MODEL], codes)
+    controls = {SHUFFLED: "KnowsTFM, shuffled graph", NO_GRAPH: "KnowsTFM, no graph"} if maps else {}
+    rows = {}
+    for arm, title in {MODEL: "KnowsTFM with the graph" if maps else "KnowsTFM", **controls, **BASELINES}.items():
+        draws = maps if arm == SHUFFLED else [probabilities[arm]]
+        pooled, scores = np.concatenate(draws), [balanced_accuracy(draw, codes) for draw in draws]
+        lead = None if arm == MODEL else difference(model, scores, groups, len(BASELINES) if arm in BASELINES else 1)
+        accuracy, auc = (score_interval(score(pooled, codes), codes, groups) for score in (balanced_accuracy, roc_auc))
+        rows[arm] = Row(title, accuracy, auc, log_loss(pooled, codes), lead)
+    first = balanced_accuracy(probabilities[MODEL][:1], codes).value
+    each_map = [balanced_accuracy(draw, codes).value for draw in maps]
+    return Verdict(rows, 1 / (codes.max() + 1), first, permuted, p_value(first, permuted), each_map)
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}"
+
+
+def points(change: float) -> str:
+    """A difference in percentage points, with its sign."""
+    return f"{100 * change:+.1f}".replace("-", "−") if round(change, 3) else "0.0"
+
+
+def _lead(verdict: Verdict, arm: str) -> Interval:
+    lead = verdict.rows[arm].lead
+    assert lead is not None
+    return lead
+
+
+def _against(verdict: Verdict, arm: str, name: str) -> str:
+    lead, score = _lead(verdict, arm), percent(verdict.rows[arm].accuracy.value)
+    word = {"better": "a win", "worse": "a loss", "tie": "a tie"}[lead.outcome]
+    size = f"{points(lead.value)} points ({points(lead.low)} to {points(lead.high)})"
+    return f"Against {name}, at {score}, {word}: {size}."
+
+
+def _prediction(verdict: Verdict, label: str) -> Answer:
+    score, count = verdict.rows[MODEL].accuracy, len(verdict.permuted)
+    matched = round(verdict.p * (count + 1)) - 1
+    detail = (
+        f"On held-out samples the balanced accuracy is {percent(score.value)} (95% interval {percent(score.low)} to "
+        f"{percent(score.high)}), where guessing gives {percent(verdict.chance)}. "
+        f"{matched or 'None'} of {count} runs on permuted labels did as well (p = {verdict.p:.2g})."
+    )
+    question = f"Can “{label}” be predicted?"
+    if verdict.predictable:
+        return Answer(question, "yes", f"Yes, with {percent(score.value)} balanced accuracy.", detail)
+    if verdict.p <= LEVEL or score.low > verdict.chance:
+        unsure = " The interval and the permutation test disagree, so more samples are needed to tell."
+        return Answer(question, "open", "Not clearly better than chance.", detail + unsure)
+    return Answer(question, "no", "No better than chance in this cohort.", detail)
+
+
+def _baselines(verdict: Verdict) -> Answer:
+    question = "Did a classical baseline do as well?"
+    names = {arm: title.lower() for arm, title in BASELINES.items()}
+    detail = " ".join(_against(verdict, arm, name) for arm, name in names.items())
+    for outcome, tone, headline in [
+        ("worse", "no", "Yes, {} did better."),
+        ("tie", "open", "Yes, it is a tie with {}."),
+    ]:
+        if found := [name for arm, name in names.items() if _lead(verdict, arm).outcome == outcome]:
+            return Answer(question, tone, headline.format(" and ".join(found)), detail)
+    return Answer(question, "yes", "No, KnowsTFM beat both.", detail)
+
+
+def _graph(verdict: Verdict) -> Answer:
+    question = "Did the knowledge graph beat its shuffled control?"
+    if not verdict.maps:
+        return Answer(question, "open", "Not tested.", "No graph was given. Add one with --graph.")
+    detail = (
+        f"{_against(verdict, SHUFFLED, f'{len(verdict.maps)} shuffled maps')} {_against(verdict, NO_GRAPH, 'no graph')}"
+    )
+    tone, headline = {
+        "better": ("yes", "Yes, the real graph did better."),
+        "worse": ("no", "No, the real graph did worse."),
+        "tie": ("open", "No, it is a tie."),
+    }[_lead(verdict, SHUFFLED).outcome]
+    return Answer(question, tone, headline, detail)

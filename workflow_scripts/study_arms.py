@@ -1,0 +1,17 @@
+"""Cross-validate a study's model, controls and baselines."""
+
+from typing import TYPE_CHECKING
+
+from knowstfm.cohort.cohort import Cohort
+from knowstfm.graphs.index import GraphIndex
+from knowstfm.pipeline.logs import logged
+from knowstfm.study.crossvalidation import compare_arms
+from knowstfm.study.design import Design
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with logged(snakemake.log[0]):
+    cohort, design = Cohort.load(snakemake.input.cohort), Design(**snakemake.params.design)
+    graph = GraphIndex.load(snakemake.input.graph[0]) if snakemake.input.graph else None
+    compare_arms(cohort, graph, design, snakemake.params.repeats, snakemake.params.shuffles).save(snakemake.output[0])
