@@ -3,12 +3,14 @@
 from dataclasses import fields
 
 from knowstfm.cohort.options import GraphOptions, qid_file
+from knowstfm.pipeline.location import LIBRARY
 from knowstfm.study.design import PRODUCTS, Design, permutation_blocks
 
 STUDY = config["study"]
 STUDY_OUT = Path(STUDY["out"] or f"{OUT}/study")
 STUDY_WORK = STUDY_OUT / "intermediate"
 STUDY_GRAPH = [STUDY_WORK / "graph.npz"] if STUDY["graph"] else []
+STUDY_WEIGHTS = list(LIBRARY.glob("models/default/*.safetensors")) if STUDY["model"] == "default" else [STUDY["model"]]
 DESIGN_KEYS = [field.name for field in fields(Design)]
 GRAPH_KEYS = [field.name for field in fields(GraphOptions)]
 READING_KEYS = [
@@ -16,19 +18,22 @@ READING_KEYS = [
 ]
 
 
-# Both give functions, because Snakemake would read braces in a user's names as wildcards.
+# Users' names travel in params, from functions: as inputs or plain params, braces in them would be wildcards.
 def study_settings(*keys):
     return lambda wildcards: {key: STUDY[key] for key in sorted(keys) if key in STUDY}
 
 
 def study_files(*keys):
-    def existing(wildcards):
+    """Each file's size and time. Unlike an input, this also notices a file that is replaced by an older one."""
+
+    def states(wildcards):
         if not STUDY["data"]:
             raise WorkflowError("The study has no data. Set study.data and study.label, or use `knowstfm study`.")
         paths = [qid_file(STUDY) if key == "qids" else STUDY.get(key) for key in keys]
-        return [path for path in paths if path and Path(path).is_file()]
+        found = [Path(path).stat() for path in paths if path and Path(path).is_file()]
+        return [(state.st_size, state.st_mtime_ns) for state in found]
 
-    return existing
+    return states
 
 
 rule study:
@@ -38,8 +43,6 @@ rule study:
 
 
 rule study_cohort:
-    input:
-        study_files("data", "samples", "hgnc", "platform"),
     output:
         STUDY_WORK / "cohort.npz",
     log:
@@ -53,6 +56,7 @@ rule study_cohort:
     params:
         code=code("study_cohort.py"),
         settings=study_settings(*READING_KEYS),
+        files=study_files("data", "samples", "hgnc", "platform"),
     script:
         "../workflow_scripts/study_cohort.py"
 
@@ -60,7 +64,6 @@ rule study_cohort:
 rule study_graph:
     input:
         cohort=rules.study_cohort.output[0],
-        files=study_files("graph", "descriptions", "qids"),
     output:
         STUDY_WORK / "graph.npz",
     log:
@@ -74,6 +77,7 @@ rule study_graph:
     params:
         code=code("study_graph.py"),
         settings=study_settings(*GRAPH_KEYS, "data", "hgnc"),
+        files=study_files("graph", "descriptions", "qids"),
         linking=config["linking"],
     script:
         "../workflow_scripts/study_graph.py"
@@ -83,7 +87,7 @@ rule study_arms:
     input:
         cohort=rules.study_cohort.output[0],
         graph=STUDY_GRAPH,
-        checkpoint=study_files("model"),
+        weights=STUDY_WEIGHTS,
     output:
         STUDY_WORK / "outcomes.npz",
     log:
@@ -107,7 +111,7 @@ rule study_permutations:
     input:
         cohort=rules.study_cohort.output[0],
         graph=STUDY_GRAPH,
-        checkpoint=study_files("model"),
+        weights=STUDY_WEIGHTS,
     output:
         STUDY_WORK / "permutations-{first}-{last}.json",
     log:

@@ -73,6 +73,18 @@ def test_stray_case_and_spaces_in_labels_make_no_classes(read, matrix):
     assert "without a class: 'S-12'" in said(cohort)
 
 
+def test_a_dash_is_a_class_only_beside_a_plus(read, matrix):
+    matrix.to_csv("x.csv")
+    change_sheet(response=["no", "yes", "-"] * 4, ER=["-", "+", "++"] * 4)
+    assert read("x.csv").classes == ["no", "yes"]
+    assert read("x.csv", label="ER").classes == ["+", "++", "-"]
+
+
+def test_a_repeated_average_is_a_value_and_no_summary_row(read, matrix):
+    matrix.set_axis(pd.Index(["Average", "Good"] * 6, name="response")).to_csv("x.csv")
+    assert read("x.csv", samples=None).labels == ["Average", "Good"] * 6
+
+
 def test_none_is_a_class_and_classes_can_be_chosen(read, matrix):
     matrix.to_csv("x.csv")
     change_sheet(response=["None", "Partial", "Full"] * 4)

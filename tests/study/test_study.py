@@ -1,5 +1,6 @@
 """The study, from its cross-validation to the command that runs it through Snakemake."""
 
+import os
 import subprocess
 import sys
 from dataclasses import fields, replace
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from knowstfm.cli import build_parser, main
+from knowstfm.cohort.cohort import Cohort
 from knowstfm.cohort.options import CohortOptions
 from knowstfm.cohort.reading import read_cohort
 from knowstfm.graphs.sources import load_graph
@@ -104,6 +106,11 @@ def test_the_command_writes_a_report_and_resumes(panel, capfd):
     assert main(command) == 0
     assert Path("my study/report.html").read_text() == page
     assert {path: path.stat().st_mtime_ns for path in fits} == fits
+
+    pd.read_csv("clinical.csv")[2:].to_csv("clinical.csv", index=False)
+    os.utime("clinical.csv", (0, 0))
+    assert main([*command, "--snakemake", "--until", "study_cohort"]) == 0
+    assert len(Cohort.load("my study/intermediate/cohort.npz").labels) == 38
 
 
 @pytest.mark.parametrize(

@@ -113,7 +113,8 @@ def _study(given: dict[str, Any]) -> int:
     from knowstfm.study.launch import require_own_folder, run_study, study_settings
 
     folder, cores = Path(given.pop("out")), given.pop("cores", None)
-    extra = (["--profile", given.pop("profile")] if "profile" in given else []) + given.pop("snakemake", [])
+    own_arguments = given.pop("snakemake", [])
+    extra = (["--profile", given.pop("profile")] if "profile" in given else []) + own_arguments
     settings = study_settings(given)
     require_own_folder(folder)
     # The rules read the files again. Reading them here first shows a mistake at once, and spares an earlier report.
@@ -124,7 +125,7 @@ def _study(given: dict[str, Any]) -> int:
         print(
             f"knowstfm: the study stopped. Logs are in {folder / 'logs'}; the same command resumes it.", file=sys.stderr
         )
-    elif (folder / "verdict.txt").exists() and not {"-n", "--dry-run", "--dryrun"} & set(extra):
+    elif not own_arguments:  # with --dry-run or --until, the verdict may be an older one
         print(f"\n{(folder / 'verdict.txt').read_text(encoding='utf-8')}\nReport: {folder / 'report.html'}")
     return status
 

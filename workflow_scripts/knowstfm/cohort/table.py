@@ -85,8 +85,8 @@ def from_frame(frame: pd.DataFrame) -> Table:
     numbers, words = np.full(frame.shape, np.nan), np.full(frame.shape, None)
     numbers[:, numeric] = frame.iloc[:, numeric].to_numpy(float, na_value=np.nan)
     text = ["" if pd.isna(cell) else str(cell) for cell in frame.iloc[:, ~numeric].to_numpy(object).ravel()]
-    parsed = _parse(pc.utf8_trim_whitespace(pa.array(text, pa.large_string())), "point", True)
-    numbers[:, ~numeric], words[:, ~numeric] = (part.reshape(len(frame), int((~numeric).sum())) for part in parsed)
+    cells, shape = pc.utf8_trim_whitespace(pa.array(text, pa.large_string())), (len(frame), int((~numeric).sum()))
+    numbers[:, ~numeric], words[:, ~numeric] = _parse(cells, shape, "point", shape[1])
     return Table([str(name).strip() for name in frame.columns], numbers, words)
 
 
@@ -105,8 +105,7 @@ def from_rows(
     decimal = options.decimal or guess_decimal(cells, width, options.delimiter == ";", f"{prefix}decimal")
     if decimal == "comma":
         notes.append("numbers have decimal commas")
-    in_first_column = np.arange(len(cells)) % width == 0
-    numbers, words = (part.reshape(-1, width) for part in _parse(cells, decimal, in_first_column | is_sheet))
+    numbers, words = _parse(cells, (len(lengths), width), decimal, width if is_sheet else 1)
     filled = ~matches(cells, r"^(|[-=_*]{3,})$").reshape(-1, width)
     extents = np.where(filled.any(axis=1), width - filled[:, ::-1].argmax(axis=1), 0)
 
@@ -131,7 +130,7 @@ def from_rows(
     if np.median(lengths[body]) == length + 1 and (extents[body] == length + 1).any():
         header, length = ["", *header[:-1]], length + 1  # R writes no cell above the row names
     named = max(column for column, name in enumerate(header) if name or column == 0) + 1
-    remarks = [row for row in body if _is_remark(words[row, 0] or "", int(filled[row].sum()), named)]
+    remarks = body[_remarks(words[body, 0], filled[body].sum(axis=1), named)].tolist()
     if remarks:
         notes.append(f"rows that are not data were skipped: {listed(row_text(row)[0] for row in remarks)}")
     body = np.setdiff1d(body, remarks)
@@ -161,11 +160,20 @@ def _pad(rows: Iterable[Sequence[str]]) -> tuple[pa.Array, np.ndarray]:
     return pc.utf8_trim_whitespace(cells), np.array([len(row) for row in arrays])
 
 
-def _parse(cells: pa.Array, decimal: str, keep_text: np.ndarray | bool) -> tuple[np.ndarray, np.ndarray]:
-    numbers = parse_numbers(cells, decimal)
-    as_text = (np.isnan(numbers) | keep_text | matches(cells, _LOST_AS_A_NUMBER)) & ~matches(cells, _MISSING)
-    words = np.full(len(cells), None)
-    words[as_text] = cells.filter(as_text).to_numpy(zero_copy_only=False)
+def _parse(cells: pa.Array, shape: tuple[int, int], decimal: str, text_columns: int) -> tuple[np.ndarray, np.ndarray]:
+    """A table's `numbers` and `words`. The first `text_columns` keep their spelling even where they are numbers."""
+    numbers = parse_numbers(cells, decimal).reshape(shape)
+
+    def like(pattern: str) -> np.ndarray:
+        return matches(cells, pattern).reshape(shape)
+
+    as_text = np.isnan(numbers) | like(_LOST_AS_A_NUMBER)
+    as_text[:, :text_columns] = True
+    as_text &= ~like(_MISSING)
+    if (signed := like(r"^\++$").any(axis=0)).any():
+        as_text |= like("^[-–]$") & signed  # beside "+", a dash means negative, not missing
+    words = np.full(shape, None)
+    words[as_text] = cells.filter(as_text.ravel()).to_numpy(zero_copy_only=False)
     return numbers, words
 
 
@@ -191,5 +199,8 @@ def _find_header(
     return wide[0] if wide else int(used[0])
 
 
-def _is_remark(first_cell: str, filled: int, width: int) -> bool:
-    return (filled == 1 and width > 2 and bool(first_cell)) or fold(first_cell).rstrip(":") in _SUMMARY_ROWS
+def _remarks(first_cells: np.ndarray, filled: np.ndarray, width: int) -> np.ndarray:
+    """Which rows are footnotes or totals. A word such as "Average" that repeats is a value."""
+    words = pd.Series([fold(cell or "").rstrip(":") for cell in first_cells])
+    totals = words.isin(_SUMMARY_ROWS) & ~words.duplicated(keep=False)
+    return (totals | ((words != "") & (filled == 1) & (width > 2))).to_numpy()

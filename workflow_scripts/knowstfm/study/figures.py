@@ -60,10 +60,12 @@ def comparison(verdict: Verdict) -> Figure:
             scores.plot(verdict.maps, [place] * len(verdict.maps), "|", color="black", markersize=9)
     scores.set_yticks(range(len(rows)), [row.title for row in rows.values()])
     scores.set(ylim=(len(rows) - 0.5, -0.5), xlabel="Balanced accuracy (dashed: chance)")
+    leads.update_datalim([(-0.03, 0), (0.03, 0)])  # whole points on the axis, even when all arms agree
     leads.set_xlabel(f"{rows[MODEL].title} minus this row, in points")
     for axes, neutral, symbol in [(scores, verdict.chance, "%"), (leads, 0, "")]:
         axes.axvline(neutral, color=_GREY, linestyle="--", linewidth=1)
-        axes.xaxis.set_major_formatter(PercentFormatter(1, symbol=symbol))
+        axes.xaxis.set_major_formatter(PercentFormatter(1, 0, symbol))
+        axes.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
     return figure
 
 

@@ -47,7 +47,7 @@ def run_study(settings: dict[str, Any], folder: Path, cores: int | None, extra: 
     cores = cores or _usable_cores()
     on_a_cluster = "--profile" in extra
     # The two jobs that fit models run side by side.
-    config = {"threads": 1 if on_a_cluster else max(1, cores // 2), "study": settings | {"out": "."}}
+    config = {"name": "study", "threads": 1 if on_a_cluster else max(1, cores // 2), "study": settings | {"out": "."}}
     try:
         # Unlike Snakemake's own lock, this one ends with the process, so a killed study resumes without --unlock.
         with FileLock(folder / ".lock", timeout=0):

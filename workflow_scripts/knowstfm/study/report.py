@@ -82,7 +82,8 @@ def _plots(
     curves = (figures.roc, figures.precision_recall, figures.calibration, figures.confusion)
     plots = {draw.__name__: draw(outcomes.probabilities[MODEL], cohort) for draw in curves}
     plots |= {"comparison": figures.comparison(verdict), "permutation": figures.permutation(verdict)}
-    if not (numbers := cohort.features[ranking.index[:SHOWN_FEATURES]].select_dtypes(np.number)).empty:
+    shown = ranking.head(SHOWN_FEATURES).sort_values("direction", kind="stable").index
+    if not (numbers := cohort.features[shown].select_dtypes(np.number)).empty:
         plots["heat_map"] = figures.heat_map(numbers, cohort)
     if network.edges:
         plots["subnetwork"] = figures.network(network, cohort)

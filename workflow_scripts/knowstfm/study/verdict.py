@@ -79,11 +79,11 @@ def _lead(verdict: Verdict, arm: str) -> Interval:
     return lead
 
 
-def _against(verdict: Verdict, arm: str, name: str) -> str:
+def _against(verdict: Verdict, arm: str, name: str, ours: str) -> str:
     lead, score = _lead(verdict, arm), percent(verdict.rows[arm].accuracy.value)
-    word = {"better": "a win", "worse": "a loss", "tie": "a tie"}[lead.outcome]
-    size = f"{points(lead.value)} points ({points(lead.low)} to {points(lead.high)})"
-    return f"Against {name}, at {score}, {word}: {size}."
+    word = {"better": "wins", "worse": "loses", "tie": "ties"}[lead.outcome]
+    size = f"{points(lead.value)} points, in an interval of {points(lead.low)} to {points(lead.high)}"
+    return f"Against {name} ({score}), {ours} {word}: {size}."
 
 
 def _prediction(verdict: Verdict, label: str) -> Answer:
@@ -106,7 +106,7 @@ def _prediction(verdict: Verdict, label: str) -> Answer:
 def _baselines(verdict: Verdict) -> Answer:
     question = "Did a classical baseline do as well?"
     names = {arm: title.lower() for arm, title in BASELINES.items()}
-    detail = " ".join(_against(verdict, arm, name) for arm, name in names.items())
+    detail = " ".join(_against(verdict, arm, name, "KnowsTFM") for arm, name in names.items())
     for outcome, tone, headline in [
         ("worse", "no", "Yes, {} did better."),
         ("tie", "open", "Yes, it is a tie with {}."),
@@ -120,9 +120,8 @@ def _graph(verdict: Verdict) -> Answer:
     question = "Did the knowledge graph beat its shuffled control?"
     if not verdict.maps:
         return Answer(question, "open", "Not tested.", "No graph was given. Add one with --graph.")
-    detail = (
-        f"{_against(verdict, SHUFFLED, f'{len(verdict.maps)} shuffled maps')} {_against(verdict, NO_GRAPH, 'no graph')}"
-    )
+    controls = {SHUFFLED: f"{len(verdict.maps)} shuffled maps", NO_GRAPH: "no graph"}
+    detail = " ".join(_against(verdict, arm, name, "the real graph") for arm, name in controls.items())
     tone, headline = {
         "better": ("yes", "Yes, the real graph did better."),
         "worse": ("no", "No, the real graph did worse."),
