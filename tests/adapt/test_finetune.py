@@ -1,5 +1,6 @@
 import math
 from copy import deepcopy
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from knowstfm.adapt.episodes import Episodes
 from knowstfm.adapt.finetune import Run, TuningJob, TuningSettings, finetune, finetune_many, tune
 from knowstfm.adapt.lockstep import batches
 from knowstfm.models import accelerate
+from knowstfm.models.catalog import build_backbone
 from knowstfm.models.plain import plain_twin
 from torch.func import functional_call
 from torch.testing import assert_close
@@ -135,20 +137,35 @@ def test_batched_runs_equal_single_ones(model, table, chain):
         assert_close(many.predict(task), one.predict(task), rtol=0, atol=1e-3)
 
 
-def test_one_compiled_graph_serves_later_fits(model, table, chain, monkeypatch):
-    graphs = []
-
-    def counting(graph, inputs):
-        graphs.append(graph)
-        return graph
-
-    compiled = torch.compile(accelerate.call, backend=counting, fullgraph=True)
-    monkeypatch.setattr(accelerate, "compiled_call", lambda: compiled)
-    for seed in 0, 1:
-        traced, _ = finetune(deepcopy(model), *table, quick(max_steps=2, compile=True), seed, chain)
+@pytest.fixture
+def backend(monkeypatch):
+    """Sets what stands in for the code generator behind torch.compile."""
+    compile = torch.compile
+    yield lambda generate: monkeypatch.setattr(torch, "compile", partial(compile, backend=generate, fullgraph=True))
+    accelerate.compiled_call.cache_clear()
     torch.compiler.reset()
-    assert len(graphs) == 1
-    assert same_weights(traced, finetune(model, *table, quick(max_steps=2), 1, chain)[0])
+
+
+def test_one_compiled_graph_serves_later_fits(model, table, chain, backend):
+    graphs, settings = [], partial(quick, max_steps=2, precision="bfloat16")
+    backend(lambda graph, inputs: graphs.append(graph) or graph)
+    eager, _ = finetune(model, *table, settings(compile="auto"), 1, chain)
+    assert not graphs
+    for seed in 0, 1:
+        traced, _ = finetune(deepcopy(model), *table, settings(compile=True), seed, chain)
+    assert len(graphs) == 1 and same_weights(traced, eager)
+
+
+def test_tuning_goes_on_without_a_compiler(table, backend):
+    def no_compiler(graph, inputs):
+        raise FileNotFoundError("g++")
+
+    backend(no_compiler)
+    model = build_backbone("nanotabpfn-small", width=8, hidden=8, layers=1)
+    with pytest.warns(UserWarning, match="goes on without") as caught:
+        tuned, report = finetune(model, *table, quick("full", compile=True), 0)
+    assert report.steps == 10 and sum("goes on without" in str(warning.message) for warning in caught) == 1
+    assert same_weights(tuned, finetune(model, *table, quick("full"), 0)[0])
 
 
 @pytest.mark.parametrize(

@@ -31,22 +31,21 @@ def test_unknown_names_and_settings_are_named():
         build_backbone("nanotabpfn-small", depth=2)
 
 
-def logits_and_gradients(model, task, precision, compile):
+def logits_and_gradients(model, task, precision):
     strength = model.graph_slots()[1].strength.requires_grad_()
-    with accelerated(model, precision, compile) as forward:
+    with accelerated(model, precision) as forward:
         logits = forward(task)
     gradients = torch.autograd.grad(logits.logsumexp(-1).sum() - logits[..., 0].sum(), [strength, *model.parameters()])
     return logits, gradients[0], torch.cat([gradient.flatten() for gradient in gradients[1:]])
 
 
-@pytest.mark.parametrize("compile", [False, "auto"])
 @pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-3), ("bfloat16", 0.15)])
 @pytest.mark.parametrize("shape", [{"tables": 2}, {"columns": 2, "support": 70, "queries": 1}])
-def test_fast_paths_agree_with_the_plain_twin(model, make_task, shape, precision, tolerance, compile):
+def test_fast_paths_agree_with_the_plain_twin(model, make_task, shape, precision, tolerance):
     task = make_task(**shape)
     task = replace(task, graph=task.graph + (task.graph.sum() == 0) * (1 - torch.eye(task.graph.shape[-1])))
-    logits, slot, weights = logits_and_gradients(model, task, precision, compile)
-    plain_logits, plain_slot, plain_weights = logits_and_gradients(plain_twin(model), task, "float32", False)
+    logits, slot, weights = logits_and_gradients(model, task, precision)
+    plain_logits, plain_slot, plain_weights = logits_and_gradients(plain_twin(model), task, "float32")
     assert (logits - plain_logits).norm() < tolerance / 4 * plain_logits.norm()
     assert (weights - plain_weights).norm() < tolerance * plain_weights.norm()
     assert_close(slot, plain_slot, rtol=tolerance, atol=tolerance / 10)

@@ -2,8 +2,9 @@
 
 import ctypes
 import platform
+import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import cache
 
@@ -15,9 +16,9 @@ from knowstfm.models.backbone import Backbone
 from knowstfm.models.device import autocast
 from knowstfm.models.task import Task
 
-# On a GPU, compile="auto" asks for this many steps: a minute of compiling against some 10 ms saved on each.
-STEPS_TO_REPAY_COMPILING = 6_000
-MOST_GRAPHS = 64  # one per backbone, adaptation and schedule that a process meets
+# Compiling takes about a minute and saves some 10 ms a step. On a CPU it saves less, and nothing on large tables.
+GPU_STEPS_TO_REPAY_COMPILING = 6_000
+MOST_GRAPHS = 64  # a process needs one for each backbone, adaptation and schedule that it meets
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 
 Forward = Callable[..., Tensor]
@@ -29,28 +30,21 @@ def accelerated(
 ) -> Iterator[Forward]:
     """Wrap a training loop of up to `steps` steps. Yields `forward(task)`, which gives float32 logits.
 
-    `forward(task, weights)` takes stand-ins for the model's tensors, by name; with `per_table=True`, stacked, one for
-    each table of the task. `compile=False` compiles nothing; "auto" uses the CPU kernels,
-    and `torch.compile` only for a long run on a GPU; True uses both.
+    `forward(task, weights)` takes stand-ins for the model's tensors, by name. With `per_table=True` they are stacked,
+    one for each table of the task.
     """
     device = next(model.parameters()).device
     precise = autocast(model, device, precision)
-    repays = device.type == "cuda" and steps >= STEPS_TO_REPAY_COMPILING
-    traced = model.traceable and (repays if compile == "auto" else compile)
+    if compile == "auto":
+        compile = device.type == "cuda" and steps >= GPU_STEPS_TO_REPAY_COMPILING
 
     def forward(task: Task, weights: dict[str, Tensor] | None = None, per_table: bool = False) -> Tensor:
         # Validation is one pass in eleven, too few to repay a graph of its own.
-        run = compiled_call() if traced and torch.is_grad_enabled() else call
+        run = compiled_call() if compile and model.traceable and torch.is_grad_enabled() else call
         with precise:
             return run(model, weights or {}, task, per_table).float()
 
-    with ExitStack() as stack:
-        if device.type == "cpu" and platform.libc_ver()[0] == "glibc":
-            stack.enter_context(reused_memory())
-        if traced:
-            from torch._dynamo import config
-
-            stack.enter_context(config.patch(recompile_limit=MOST_GRAPHS, suppress_errors=True))
+    with reused_memory() if device.type == "cpu" and platform.libc_ver()[0] == "glibc" else nullcontext():
         yield forward
 
 
@@ -66,8 +60,25 @@ def call(model: Backbone, weights: dict[str, Tensor], task: Task, per_table: boo
 
 @cache
 def compiled_call() -> Forward:
-    """Weights are inputs of the graph, so later fits reuse it. PyTorch's disk cache carries it to other jobs."""
-    return torch.compile(call)
+    """`call` under `torch.compile`, or plain once compiling has failed.
+
+    Weights are inputs of the graph, so later fits reuse it, and PyTorch's disk cache carries it to other jobs.
+    """
+    from torch._dynamo import config, exc
+
+    run: Forward = config.patch(recompile_limit=MOST_GRAPHS)(torch.compile(call))
+
+    def attempt(*arguments: object) -> Tensor:
+        nonlocal run
+        try:
+            return run(*arguments)
+        except exc.TorchDynamoException as error:
+            cause = str(error).partition("\n")[0]
+            warnings.warn(f"torch.compile failed, so training goes on without it. {cause}", stacklevel=2)
+            run = call
+            return run(*arguments)
+
+    return attempt
 
 
 @contextmanager

@@ -1,0 +1,89 @@
+"""CPU time of one optimiser step: the published computation in stock PyTorch, against the product's."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import torch
+import torch.nn.functional as F
+from knowstfm.adapt.finetune import Run, TuningJob, TuningSettings
+from knowstfm.models.accelerate import Forward, accelerated, call
+from knowstfm.models.backbone import Backbone
+from knowstfm.models.catalog import build_backbone
+from knowstfm.models.plain import plain_twin
+from knowstfm.models.task import Task
+from torch import Tensor
+
+BACKBONES = ("nanotabpfn-small", "nanotabpfn-base", "nanotabicl-small", "nanotabicl-base")
+COLUMNS = 100
+PRETRAINING_SHAPE = 4, 300, 32  # Tables 6 and 8: a batch, its rows, and the small prior's mean number of columns
+
+Step = Callable[[Forward], None]
+
+
+def tuning_step(model: Backbone, adaptation: str, rows: int) -> Step:
+    links = (torch.rand(COLUMNS, COLUMNS) < 0.05).float().triu(1)
+    job = TuningJob(
+        torch.randn(rows, COLUMNS), torch.arange(rows) % 2, 2, TuningSettings(adaptation), 0, links + links.T
+    )
+    run = Run(model.requires_grad_(False), job)
+
+    def step(forward: Forward) -> None:
+        episode = run.episodes.draw()
+        F.cross_entropy(forward(episode.task, run.adapter()).mT, episode.answers).backward()
+        run.step()
+
+    return step
+
+
+def pretraining_step(model: Backbone) -> Step:
+    tables, rows, _ = PRETRAINING_SHAPE
+    values, labels, support = torch.randn(PRETRAINING_SHAPE), torch.randint(8, (tables, rows)), rows // 2
+    task = Task(values[:, :support], labels[:, :support], values[:, support:], 8)
+    optimiser = torch.optim.AdamW(model.parameters(), fused=True)
+
+    def step(forward: Forward) -> None:
+        F.cross_entropy(forward(task).mT, labels[:, support:]).backward()
+        optimiser.step()
+        optimiser.zero_grad()
+
+    return step
+
+
+def fastest(step: Step, forward: Forward, seconds: float) -> float:
+    """The best of at least two steps, the first of which warms up, and of as many as fit into `seconds`."""
+    times: list[float] = []
+    while len(times) < 2 or sum(times[1:]) < seconds:
+        start = time.process_time()
+        step(forward)
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def compare(name: str, make_step: Callable[[Backbone], Step], precision: str, compile: bool, seconds: float) -> dict:
+    torch.manual_seed(0)
+    model = build_backbone(name)
+    twin = plain_twin(model)
+
+    def stock(task: Task, weights: dict[str, Tensor] | None = None) -> Tensor:
+        return call(twin, weights or {}, task, per_table=False)
+
+    plain = fastest(make_step(twin), stock, seconds)
+    torch.compiler.reset()  # or a second shape would get a slower graph that serves all shapes
+    with accelerated(model, precision, compile) as forward:
+        fast = fastest(make_step(model), forward, seconds)
+    return {"plain ms": round(1e3 * plain), "ms": round(1e3 * fast), "ratio": round(plain / fast, 1)}
+
+
+def measure(
+    backbones: list[str], sizes: list[int], precision: str, compile: bool, seconds: float = 0.7
+) -> Iterator[dict]:
+    for name in backbones:
+        for adaptation in "full", "knowstfm":
+            for rows in sizes:
+                step = partial(tuning_step, adaptation=adaptation, rows=rows)
+                yield {"backbone": name, "step": adaptation, "rows": rows} | compare(
+                    name, step, precision, compile, seconds
+                )
+        described = {"backbone": name, "step": "pretraining", "rows": PRETRAINING_SHAPE[1]}
+        yield described | compare(name, pretraining_step, precision, compile, seconds)
