@@ -208,9 +208,11 @@ class KnowsTFMClassifier(ClassifierMixin, BaseEstimator):
             return np.zeros(len(classes))
         if self.class_weight == "balanced":
             return -np.log(np.bincount(learnt.examples.labels))
-        if isinstance(self.class_weight, Mapping) and all(weight > 0 for weight in self.class_weight.values()):
-            if self.class_weight.keys() <= set(classes) or self.class_weight.keys() >= set(classes):
-                return np.log([self.class_weight.get(label, 1.0) for label in classes])
+        weights = self.class_weight if isinstance(self.class_weight, Mapping) else {}
+        # A fold may lack a weighted class, but an unknown label beside an unweighted class is a slip.
+        matches = weights.keys() <= set(classes) or weights.keys() >= set(classes)
+        if matches and min(weights.values(), default=0) > 0:
+            return np.log([weights.get(label, 1.0) for label in classes])
         raise ValueError(
             f"class_weight must be None, 'balanced' or positive weights by label ({some_of(classes)}), "
             f"not {self.class_weight!r}."

@@ -16,7 +16,7 @@ PER_FEATURE = 7
 def expand(raw: Tensor, scores: Tensor, ordered: Tensor, categorical: Tensor) -> Tensor:
     """(B, R, M) values and z scores -> (B, R, M, FEATURES), NaN where a missing value leaves a feature open.
 
-    Squared distance over the splits approximates the L1 distance between ranks, which is what a forest's leaves measure.
+    Squared distance over the splits approximates the L1 distance between ranks, as a forest's leaves measure it.
     """
     missing, values = raw.isnan(), raw.mT.nan_to_num(0).contiguous()
     below = torch.searchsorted(ordered, values) + torch.searchsorted(ordered, values, right=True)
@@ -27,6 +27,11 @@ def expand(raw: Tensor, scores: Tensor, ordered: Tensor, categorical: Tensor) ->
         splits = (raw[..., None] == steps).to(raw.dtype).where(categorical[:, None, :, None], splits)
     open_if_missing = torch.cat([scores[..., None] / 2, 2 * rank[..., None], splits], 3)
     return torch.cat([missing[..., None], open_if_missing.masked_fill_(missing[..., None], torch.nan)], 3)
+
+
+def trends(features: Tensor) -> Tensor:
+    """One number per column, its value plus its rank: (B, R, F) -> (B, R, M)."""
+    return features[..., 1::FEATURES] + features[..., 2::FEATURES]
 
 
 @dataclass(frozen=True)

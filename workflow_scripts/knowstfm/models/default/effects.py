@@ -71,7 +71,7 @@ def as_numbers(raw: Tensor, categorical: Tensor) -> Tensor:
 
 
 def level_effects(codes: Tensor, classes: Classes) -> Tensor:
-    """How far the classes differ between a column's levels, as the z score of a chi-squared test. (B, S, C) -> (B, C)"""
+    """The z score of a chi-squared test of each column's levels against the classes, (B, S, C) -> (B, C)."""
     levels = (codes.nan_to_num(-1) + 1).long()  # level 0 is "missing"
     tables, rows, columns = codes.shape
     members = classes.onehot[:, :, None].expand(-1, -1, columns, -1)

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 
 from knowstfm.models.default.statistics import invert, squash
-from knowstfm.models.default.survey import VIEWS
+from knowstfm.models.default.survey import WEIGHTINGS
 
+VIEWS = WEIGHTINGS + 2  # and the focus columns whitened, and the last round's scores
 PER_FEATURE = 6
 PER_TABLE = 2 * VIEWS + 9
 SOFT_CORNER = 0.01  # keeps the square root of a distance smooth at zero
@@ -20,6 +21,15 @@ class Rows:
     features: Tensor  # (B, R, F)
     products: Tensor  # (B, VIEWS, R, S), with the support rows
     norms: Tensor  # (B, VIEWS, R), with themselves
+
+    def scored(self, scores: Tensor, support_scores: Tensor) -> "Rows":
+        """With a last view: the scores (B, R, K) that the round before gave these rows and the support's."""
+        return self.with_view(8 * scores, scores, support_scores)
+
+    def with_view(self, weighted: Tensor, plain: Tensor, support: Tensor) -> "Rows":
+        """With one more view, of these rows' values `plain` and the support's, in the metric that gave `weighted`."""
+        products = torch.cat([self.products, (weighted @ support.mT)[:, None]], 1)
+        return Rows(self.features, products, torch.cat([self.norms, (weighted * plain).sum(2)[:, None]], 1))
 
 
 @dataclass(frozen=True)
@@ -49,16 +59,19 @@ class Kernel:
 @dataclass(frozen=True)
 class Fit:
     kernel: Kernel
+    support: Rows
+    given: Tensor  # (B, S, K): the scores that the support rows came with
     coefficients: Tensor  # (B, S, K)
     inverse: Tensor  # (B, S, S); it carries no gradient, nor does anything below
     left_out: Tensor  # (B, S, K): each support row's scores, had it been left out
     uncertainty: Tensor  # (B, S, 1): the variance of those scores
-    per_feature: Tensor  # (B, F, PER_FEATURE)
+    per_feature: Tensor | None  # (B, F, PER_FEATURE); None after the last round, which no other reads
     per_table: Tensor  # (B, PER_TABLE)
 
 
-def solve(kernel: Kernel, support: Rows, targets: Tensor, noise: Tensor) -> Fit:
+def solve(kernel: Kernel, support: Rows, given: Tensor, targets: Tensor, noise: Tensor, final: bool) -> Fit:
     """Kernel ridge regression of `targets` (B, S, K), with a penalty `noise` (B, S, 1) for each row."""
+    support = support.scored(given, given)
     matrix, smooth, sharp, distance = kernel(support, support)
     with torch.no_grad():
         inverse = invert(matrix, noise[..., 0])
@@ -67,13 +80,15 @@ def solve(kernel: Kernel, support: Rows, targets: Tensor, noise: Tensor) -> Fit:
     coefficients = solution + inverse @ (targets - matrix @ solution - noise * solution)
     with torch.no_grad():
         precision = inverse.diagonal(dim1=1, dim2=2)[..., None]
-        _, rows, classes = targets.shape
-        variance = (solution * targets).sum((1, 2), keepdim=True).clamp_min(1e-6) / rows
+        variance = (solution * targets).sum((1, 2), keepdim=True).clamp_min(1e-6) / targets.shape[1]
         fitted = solution / variance.sqrt()
         # The marginal likelihood rises along any change of the matrix by its inner product with `pull`.
         pull = (-inverse).baddbmm_(fitted, fitted.mT)
         widening = pull * smooth.addcdiv(sharp * (kernel.decay / 2), distance)
-        per_feature, per_view = slopes(kernel, support, fitted, inverse, pull, widening, classes)
+        per_feature = None if final else feature_slopes(kernel, support.features, fitted, inverse, widening)
+        along = torch.stack([pull, widening], 1).flatten(2) @ support.products.flatten(2).mT
+        along[:, 1:] -= widening.sum(1, keepdim=True) @ support.norms.mT
+        per_view = squash(2 * along * kernel.views).flatten(1) / 2
         per_table = [
             *(squash((pull * term).sum((1, 2))) / 2 for term in (smooth, sharp, sharp * distance)),
             squash((pull.diagonal(dim1=1, dim2=2) * noise[..., 0]).sum(1)) / 2,
@@ -85,14 +100,12 @@ def solve(kernel: Kernel, support: Rows, targets: Tensor, noise: Tensor) -> Fit:
         ]
         left_out, uncertainty = targets - solution / precision, (1 / precision - noise).clamp_min(1e-3)
     summary = torch.cat([per_view, torch.stack(per_table, 1)], 1)
-    return Fit(kernel, coefficients, inverse, left_out, uncertainty, per_feature, summary)
+    return Fit(kernel, support, given, coefficients, inverse, left_out, uncertainty, per_feature, summary)
 
 
-def slopes(
-    kernel: Kernel, support: Rows, fitted: Tensor, inverse: Tensor, pull: Tensor, widening: Tensor, classes: int
-) -> tuple[Tensor, Tensor]:
-    """How the marginal likelihood answers to the weight of each feature and of each view."""
-    features, totals = support.features, widening.sum(1, keepdim=True)
+def feature_slopes(kernel: Kernel, features: Tensor, fitted: Tensor, inverse: Tensor, widening: Tensor) -> Tensor:
+    """How the marginal likelihood answers to each feature's weight, in the linear kernel and in the distance."""
+    totals = widening.sum(1, keepdim=True)
     gain, cost = (fitted.mT @ features).square().sum(1), ((inverse @ features) * features).sum(1)
     stretch = ((widening @ features) * features).sum(1) - (totals @ features.square())[:, 0]
     linear, local = kernel.weights.unbind(1)
@@ -104,6 +117,4 @@ def slopes(
         squash(stretch / (cost + 0.01 * cost.mean(1, keepdim=True) + 1e-6) * 2),
         squash(stretch / (stretch.abs().mean(1, keepdim=True) + 1e-6)),
     ]
-    along = torch.stack([pull, widening], 1).flatten(2) @ support.products.flatten(2).mT
-    along[:, 1:] -= totals @ support.norms.mT
-    return torch.stack(per_feature, 2), squash(2 * along * kernel.views).flatten(1) / 2
+    return torch.stack(per_feature, 2)

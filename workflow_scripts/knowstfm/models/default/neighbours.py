@@ -7,8 +7,8 @@ from torch import Tensor
 
 from knowstfm.models.default.statistics import Classes, Scaling, root_mean_square, squash
 
-PER_COLUMN = 8
-PER_TABLE = 6
+PER_COLUMN = 9
+PER_TABLE = 7
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Neighbours:
 def describe_links(
     neighbours: Neighbours, own: Tensor, others: Tensor, effects: Tensor, classes: Classes
 ) -> tuple[Tensor, Tensor]:
-    """Statistics per column (B, C, PER_COLUMN) and per table (B, PER_TABLE); all are 0 where there is no link.
+    """Statistics per column (B, C, PER_COLUMN) and per table (B, PER_TABLE); all are 0 for a graph with no link.
 
     `own` and `others` are the support's `sums`, and `effects` (B, P, C) its t statistics.
     """
@@ -52,11 +52,14 @@ def describe_links(
     correlation = ((own * others).sum(1) - between) / rows
     pooled_effect = root_mean_square(classes.contrasts @ pooled, 1) / classes.spreads(pooled)[0]
     # Linked columns may matter together and still move in opposite directions.
-    own_size, other_size = (each[:, 0] for each in neighbours.sums(root_mean_square(effects, 1)[:, None]))
+    sizes = root_mean_square(effects, 1)
+    own_size, other_size = (each[:, 0] for each in neighbours.sums(sizes[:, None]))
     degree, linked = neighbours.degree, (neighbours.degree > 0).to(own.dtype)
+    fame = degree.log1p() - degree.log1p().mean(1, keepdim=True)
     per_column = [
         linked,
         degree.log1p() / 2,
+        fame / 2,
         2 * correlation,
         squash(correlation * rows**0.5),
         squash(shared_effect),
@@ -76,5 +79,6 @@ def describe_links(
         z_score(correlation),
         z_score(shared_effect),
         z_score(own_size * other_size),
+        z_score(fame * (sizes - sizes.mean(1, keepdim=True))),
     ]
     return torch.stack(per_column, 2), torch.stack(per_table, 1)

@@ -31,15 +31,14 @@ class Context:
 
     table: Table
     views: Tensor  # (B, VIEWS, C) weights of the columns
-    support: Rows
     summary: Tensor  # (B, 1, E)
     fits: list[Fit]
 
     def slim(self) -> "Context":
         """Without the (S, S) matrices that queries never read."""
         nothing = self.views.new_empty(0)
-        fits = [*(replace(fit, inverse=nothing) for fit in self.fits[:-1]), self.fits[-1]]
-        return replace(self, support=replace(self.support, products=nothing), fits=fits)
+        fits = [replace(fit, support=replace(fit.support, products=nothing)) for fit in self.fits]
+        return replace(self, fits=[*(replace(fit, inverse=nothing) for fit in fits[:-1]), fits[-1]])
 
 
 class KernelNet(Backbone):
@@ -54,11 +53,10 @@ class KernelNet(Backbone):
         self.embed_feature = nn.Linear(basis.PER_FEATURE, settings.feature_width)
         self.feature_kinds = nn.Parameter(0.3 * torch.randn(2 * basis.FEATURES * settings.feature_width))
         self.rounds = nn.ModuleList(
-            Round(width, settings.feature_width, settings.heads) for _ in range(settings.rounds)
+            Round(width, settings.feature_width, settings.heads, final=number == settings.rounds - 1)
+            for number in range(settings.rounds)
         )
         self.readout = Readout(width, settings.rounds)
-        # The last round's feedback has no later round to inform.
-        self.rounds[-1].feature_feedback.requires_grad_(False)
 
     def adapted_blocks(self) -> list[nn.Module]:
         return [each.block for each in self.rounds]
@@ -83,14 +81,14 @@ class KernelNet(Backbone):
         for each in self.rounds:
             state, fit = each(state, support, table.classes, correlation, graph, fits[-1] if fits else None)
             fits.append(fit)
-        return Context(table, views, support, state.table, fits)
+        return Context(table, views, state.table, fits)
 
     def classify(self, context: Context, query: Tensor, emphasis: Tensor | None = None) -> Tensor:
         encoded = context.table.encode(query)
         if emphasis is not None:
             encoded = encoded.emphasised(emphasis, context.table.focus)
         rows = compare(encoded, context.table, context.views)
-        return self.readout(context.summary, context.fits, context.table.classes, context.support, rows)
+        return self.readout(context.summary, context.fits, context.table.classes, rows)
 
 
 def compare(rows: Encoded, table: Table, views: Tensor) -> Rows:
@@ -106,9 +104,10 @@ def compare(rows: Encoded, table: Table, views: Tensor) -> Rows:
         codes, weight = rows.rare_levels[:, None, :, column], 4 * weights[..., column]
         matches = matches + weight[..., None] * (codes[..., None] == support.rare_levels[:, None, None, :, column])
         rare_norms = rare_norms + weight * codes.isfinite()
-    return Rows(
-        rows.features, torch.cat([products, pooled, matches], 1), torch.cat([norms, pooled_norms, rare_norms], 1)
-    )
+    norms = torch.cat([norms, pooled_norms, rare_norms], 1)
+    compared = Rows(rows.features, torch.cat([products, pooled, matches], 1), norms)
+    trends = basis.trends(rows.features)
+    return compared.with_view(trends @ table.whitener, trends, basis.trends(support.features))
 
 
 def weighted_products(rows: Tensor, support: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:

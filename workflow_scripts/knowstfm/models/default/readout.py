@@ -38,14 +38,16 @@ class Readout(nn.Module):
         self.rivals = nn.Linear(width, width)
         self.output = zeroed(nn.Linear(width, 1))
 
-    def forward(self, table: Tensor, fits: Sequence[Fit], classes: Classes, support: Rows, query: Rows) -> Tensor:
+    def forward(self, table: Tensor, fits: Sequence[Fit], classes: Classes, query: Rows) -> Tensor:
         records = [track_record(fit, classes) for fit in fits]
         prior = (classes.shares * classes.shares.shape[2]).log()
         sizes = torch.stack([prior, classes.counts.log() / 2 - 1], 3)
         context = self.table(self.norm(table))[:, None] + self.classes(torch.cat([*records, sizes], 3))  # (B, 1, K, E)
         scores, evidence = [], []
+        score = prior.new_zeros(*query.features.shape[:2], prior.shape[2])
         for fit, record in zip(fits, records, strict=True):
-            matrix, smooth, sharp, _ = fit.kernel(query, support)
+            rows = query.scored(score.detach(), fit.given)
+            matrix, smooth, sharp, _ = fit.kernel(rows, fit.support)
             score = matrix @ fit.coefficients
             with torch.no_grad():
                 # The classes of the nearest support rows, as a leaf would count them.
@@ -57,7 +59,7 @@ class Readout(nn.Module):
             scores.append(score)
             evidence += [2 * score, 2 * margins(score), standard, votes, mass.log() / 4]
         with torch.no_grad():
-            length = fit.kernel.weights[:, :1] @ query.features.square().mT + fit.kernel.views[:, :1] @ query.norms
+            length = fit.kernel.weights[:, :1] @ query.features.square().mT + fit.kernel.views[:, :1] @ rows.norms
             itself = length.mT + fit.kernel.smooth + fit.kernel.sharp + 1
             uncertainty = (itself - ((matrix @ fit.inverse) * matrix).sum(2, keepdim=True)).clamp_min(1e-3)
         evidence.append(uncertainty.log() / 2 + 1)

@@ -7,9 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from knowstfm.models.default import kernel
-from knowstfm.models.default.kernel import Fit, Kernel, Rows, solve
+from knowstfm.models.default.kernel import VIEWS, Fit, Kernel, Rows, solve
 from knowstfm.models.default.statistics import Classes
-from knowstfm.models.default.survey import VIEWS
 from knowstfm.models.layers import MLP, Attention
 from knowstfm.models.slots import GraphSlot
 
@@ -61,7 +60,7 @@ class ColumnBlock(nn.Module):
 
 
 class Round(nn.Module):
-    def __init__(self, width: int, feature_width: int, heads: int) -> None:
+    def __init__(self, width: int, feature_width: int, heads: int, final: bool) -> None:
         super().__init__()
         self.gather = nn.Linear(2 * feature_width, width)
         self.block = ColumnBlock(width, heads)
@@ -74,7 +73,7 @@ class Round(nn.Module):
         self.advice = nn.Linear(width, ADVICE)
         self.row_mlp = MLP(6 + ADVICE, 32, 2)
         zeroed(self.row_mlp.down)
-        self.feature_feedback = nn.Linear(kernel.PER_FEATURE, feature_width)
+        self.feature_feedback = None if final else nn.Linear(kernel.PER_FEATURE, feature_width)
         self.table_feedback = nn.Linear(kernel.PER_TABLE, width)
 
     def forward(
@@ -90,8 +89,12 @@ class Round(nn.Module):
         amplitudes = amplitudes.view(-1, 2, VIEWS + 1)
         design = Kernel(0.15 * weights * amplitudes[..., :1], 0.03 * amplitudes[..., 1:], smooth / 3, sharp / 3, decay)
         targets, penalty = self.reweigh(table, classes, last)
-        fit = solve(design, support, targets, (0.3 * noise * penalty).clamp_min(0.005))
-        features = features + self.feature_feedback(fit.per_feature).view_as(features)
+        given = torch.zeros_like(targets) if last is None else last.left_out
+        fit = solve(
+            design, support, given, targets, (0.3 * noise * penalty).clamp_min(0.005), self.feature_feedback is None
+        )
+        if self.feature_feedback is not None:
+            features = features + self.feature_feedback(fit.per_feature).view_as(features)
         return State(tokens[:, :1] + self.table_feedback(fit.per_table)[:, None], tokens[:, 1:], features), fit
 
     def reweigh(self, table: Tensor, classes: Classes, last: Fit | None) -> tuple[Tensor, Tensor]:

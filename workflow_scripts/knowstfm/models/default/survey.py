@@ -13,7 +13,7 @@ from knowstfm.models.layers import MLP
 PER_COLUMN = 15 + neighbours.PER_COLUMN
 PER_TABLE = 11 + neighbours.PER_TABLE
 PLAIN_VIEWS = 3  # weightings of the columns as they are
-VIEWS = PLAIN_VIEWS + 2  # and of the columns pooled with their neighbours, and of the rare categories
+WEIGHTINGS = PLAIN_VIEWS + 2  # and of the columns pooled with their neighbours, and of the rare categories
 
 
 def describe_columns(values: Tensor, effects: ColumnEffects, classes: Classes) -> tuple[Tensor, Tensor]:
@@ -70,16 +70,16 @@ class Survey(nn.Module):
         self.embed = nn.Linear(PER_COLUMN, width)
         self.interest = nn.Linear(width, 2)
         self.summarise = MLP(3 * width + PER_TABLE, 2 * table_width, table_width)
-        self.advise = nn.Linear(table_width, width + PER_COLUMN * VIEWS)
+        self.advise = nn.Linear(table_width, width + PER_COLUMN * WEIGHTINGS)
         self.refine = nn.Linear(width, width)
-        self.weigh = nn.Linear(width, VIEWS)
+        self.weigh = nn.Linear(width, WEIGHTINGS)
 
     def forward(self, per_column: Tensor, per_table: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """States of the columns (B, C, width) and of the table (B, E), and log weights (B, VIEWS, C)."""
+        """States of the columns (B, C, width) and of the table (B, E), and log weights (B, WEIGHTINGS, C)."""
         columns = self.embed(per_column).relu()
         pooled = (self.interest(columns).mT.softmax(2) @ columns).flatten(1)
         table = self.summarise(torch.cat([columns.mean(1), pooled, per_table], 1))
-        shift, slopes = self.advise(table).split([columns.shape[2], PER_COLUMN * VIEWS], 1)
+        shift, slopes = self.advise(table).split([columns.shape[2], PER_COLUMN * WEIGHTINGS], 1)
         columns = (self.refine(columns) + shift[:, None]).relu()
         # The table sets how steeply the weights follow each statistic: a few strong columns, or many weak ones.
-        return columns, table, self.weigh(columns).mT + 0.3 * slopes.unflatten(1, (VIEWS, -1)) @ per_column.mT
+        return columns, table, self.weigh(columns).mT + 0.3 * slopes.unflatten(1, (WEIGHTINGS, -1)) @ per_column.mT

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 
 from knowstfm.models.default import neighbours as links
-from knowstfm.models.default.basis import FEATURES, Basis
+from knowstfm.models.default.basis import FEATURES, Basis, trends
 from knowstfm.models.default.effects import ColumnEffects, as_numbers
 from knowstfm.models.default.neighbours import Neighbours, describe_links
-from knowstfm.models.default.statistics import Classes, Scaling
+from knowstfm.models.default.statistics import Classes, Scaling, invert
 from knowstfm.models.default.survey import describe_columns
 from knowstfm.models.task import Task
 
@@ -36,6 +36,7 @@ class Table:
     graph: tuple[Neighbours, Scaling] | None
     focus: Tensor  # (B, M): the columns that differ most between the classes
     basis: Basis
+    whitener: Tensor  # (B, M, M): the inverse covariance within classes of the focus columns
     support: Encoded
     per_column: Tensor
     per_table: Tensor
@@ -66,7 +67,8 @@ class Table:
         basis, features = Basis.fit(pick(raw, focus), pick(scores, focus), categorical.gather(1, focus))
         support = Encoded(scores, pooled, features, basis.rare_levels(pick(raw, focus)))
         per_column, per_table = torch.cat([per_column, link_columns], 2), torch.cat([per_table, link_table], 1)
-        return cls(classes, categorical, scaling, graph, focus, basis, support, per_column, per_table)
+        whitener = fit_whitener(trends(features), classes)
+        return cls(classes, categorical, scaling, graph, focus, basis, whitener, support, per_column, per_table)
 
     @torch.no_grad()
     def encode(self, raw: Tensor) -> Encoded:
@@ -76,6 +78,13 @@ class Table:
             pooled = scaling(torch.add(*neighbours.sums(scores)))
         focused = pick(raw, self.focus)
         return Encoded(scores, pooled, self.basis(focused, pick(scores, self.focus)), self.basis.rare_levels(focused))
+
+
+def fit_whitener(values: Tensor, classes: Classes) -> Tensor:
+    _, rows, columns = values.shape
+    residuals = values - classes.onehot @ classes.means(values)
+    precision = invert(residuals.mT @ residuals / rows, values.new_tensor(0.1 + 4 * columns / rows))
+    return precision / ((values @ precision) * values).sum(2).mean(1).clamp_min(1e-3)[:, None, None]
 
 
 def pick(values: Tensor, columns: Tensor) -> Tensor:

@@ -13,6 +13,7 @@ class Simulated:
     labels: np.ndarray  # (R,)
     groups: np.ndarray  # (2, n): pairs of a column and a group of columns that it truly belongs to
     categorical: np.ndarray  # (C,) bool
+    renown: np.ndarray  # (C,) z scores: how well studied a column is, which may go with its mattering
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:

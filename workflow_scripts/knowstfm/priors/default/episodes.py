@@ -12,8 +12,8 @@ from knowstfm.priors.default.expression import simulate_expression
 from knowstfm.priors.default.knowledge import imperfect_graph
 from knowstfm.priors.default.records import simulate_records
 
-FAMILIES = {"records": 0.56, "transcriptome": 0.2, "pathways": 0.16, "shortlist": 0.08}
-GRAPH_ODDS = {"records": 0.12, "transcriptome": 0.12, "pathways": 0.9, "shortlist": 0.5}
+FAMILIES = {"records": 0.58, "transcriptome": 0.24, "pathways": 0.12, "shortlist": 0.06}
+GRAPH_ODDS = {"records": 0.12, "transcriptome": 0.2, "pathways": 0.9, "shortlist": 0.5}
 EPISODE_WORK = 1.2e8  # rough multiply-adds, so that an episode of large tables holds fewer of them
 
 
@@ -55,8 +55,8 @@ def sample(rng: Generator, tables: int, family: str | None = None) -> Episode:
 def draw_shape(rng: Generator, family: str) -> Shape:
     classes = 2 if rng.random() < 0.6 else int(log_uniform(rng, 3, 9 if rng.random() < 0.9 else 16))
     if family == "records":
-        support = log_uniform(rng, 80, 750) if rng.random() < 0.8 else log_uniform(rng, 6, 80)
-        columns = log_uniform(rng, 5, 50) if rng.random() < 0.85 else log_uniform(rng, 1, 130)
+        support = log_uniform(rng, *[(6, 80), (80, 700), (700, 1300)][rng.choice(3, p=[0.18, 0.81, 0.01])])
+        columns = log_uniform(rng, 5, 50) if rng.random() < 0.85 else log_uniform(rng, 1, 250)
     else:
         support = log_uniform(rng, 10, 180) if rng.random() < 0.92 else log_uniform(rng, 5, 400)
         columns = log_uniform(
@@ -87,12 +87,12 @@ def draw_table(rng: Generator, shape: Shape) -> tuple[Simulated, np.ndarray]:
         kept = shortlist(rng, values[: shape.support], labels[: shape.support], shape.columns)
     values, categorical = values[:, kept], table.categorical[kept]
     if shape.family != "records" and rng.random() < (0.5 if shape.family == "shortlist" else 0.1):
-        values = values / (values[: shape.support].std(0) + 1e-6)  # scaled before it reaches the model
+        values = values / (np.nan_to_num(values[: shape.support]).std(0) + 1e-6)  # scaled before it reaches the model
     for column in np.flatnonzero(categorical):
         values[:, column] = by_frequency(values[:, column], shape.support)
     ends = np.empty((2, 0), int)
     if shape.with_graph:
-        graph = imperfect_graph(rng, table.groups, simulated_columns, truthful=rng.random() < 0.7)
+        graph = imperfect_graph(rng, table.groups, table.renown, truthful=rng.random() < 0.7)
         ends = np.array(graph[kept][:, kept].nonzero(), dtype=int)
     return replace(table, values=values, labels=labels, categorical=categorical), ends
 
@@ -108,7 +108,7 @@ def stratified_order(rng: Generator, labels: np.ndarray, support: int) -> np.nda
 def shortlist(rng: Generator, support: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
     """Columns as a selection on the support rows leaves them: some of the seemingly best, and some at random."""
     members = np.eye(labels.max() + 1)[labels]
-    score = (np.square(members.T @ standardise(support)) / members.sum(0)[:, None]).sum(0)
+    score = (np.square(members.T @ standardise(np.nan_to_num(support))) / members.sum(0)[:, None]).sum(0)
     order = np.argsort(-score * np.exp(rng.normal(0, rng.uniform(0, 0.5), len(score))))
     best = int(count * rng.choice([0.25, 0.5, 1]))
     return np.r_[order[:best], rng.permutation(order[best:])[: count - best]]

@@ -11,6 +11,7 @@ from knowstfm.priors.default.draws import (
     log_uniform,
     mislabel,
     normal,
+    standardise,
 )
 
 SUBTYPES = 3
@@ -35,15 +36,16 @@ def simulate_expression(rng: Generator, rows: int, genes: int, classes: int, pat
     sizes = np.arange(1, count + 1, dtype=np.float32)[:, None] ** -rng.uniform(0.3, 1)
     loadings = normal(rng, count, genes) * log_normal(rng, rng.uniform(0, 0.7), count, genes) * sizes
     loadings *= log_uniform(rng, 0.2, 0.9) if realistic else log_uniform(rng, 0.01, 0.3)
-    share = log_uniform(rng, 2 / genes, 0.5)
+    share, renown = log_uniform(rng, 2 / genes, 0.5), normal(rng, genes)
+    odds = np.exp(renown * max(rng.uniform(-0.5, 1), 0))
     markers = normal(rng, states.shape[1], genes) * log_normal(rng, rng.uniform(0, 0.6), states.shape[1], genes)
-    markers *= (rng.random(markers.shape, np.float32) < share) * float(
+    markers *= (rng.random(markers.shape, np.float32) < share * odds / odds.mean()) * float(
         strength * in_genes * 1.6 * (share * genes) ** -0.2
     )
     values = pathways + np.hstack([factors, states]) @ np.vstack([loadings, markers])
     values = measure(rng, values) if realistic else values + normal(rng, rows, genes)
     labels = mislabel(rng, labels, rng.uniform(0, 0.25) * (rng.random() < 0.4))
-    return Simulated(values, labels, groups, np.zeros(genes, bool))
+    return Simulated(report(rng, values), labels, groups, np.zeros(genes, bool), renown)
 
 
 def class_states(rng: Generator, labels: np.ndarray, classes: int) -> np.ndarray:
@@ -101,3 +103,19 @@ def measure(rng: Generator, biology: np.ndarray) -> np.ndarray:
     technical = noise[rng.permutation(rows)][:, rng.permutation(genes)] * background
     technical += normal(rng, rows, 2) @ (normal(rng, 2, genes) * background * rng.uniform(0, 0.8))
     return values + technical * log_normal(rng, rng.uniform(0, 0.35), rows, 1)
+
+
+def report(rng: Generator, values: np.ndarray) -> np.ndarray:
+    """Mostly the log scale itself; at times intensities, sparse counts, genotype-like calls, or values with gaps."""
+    genes = values.shape[1]
+    match rng.choice(["log", "intensity", "count", "call", "gaps"], p=[0.86, 0.03, 0.04, 0.04, 0.03]):
+        case "intensity":
+            return np.exp2(values.clip(-10, 10) + 2 * normal(rng, genes))
+        case "count":
+            return np.log2(1 + np.exp2(values.clip(-10, 10) + 1.5 * normal(rng, genes)).round())
+        case "call":
+            excess = standardise(values) - rng.uniform(-0.3, 1.8, genes)
+            return (excess > 0).astype(np.float32) + (excess > rng.choice([1, np.inf]))
+        case "gaps":
+            return np.where(rng.random(values.shape) < rng.uniform(0, 0.5) * rng.random(genes) ** 2, np.nan, values)
+    return values

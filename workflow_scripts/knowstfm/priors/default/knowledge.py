@@ -9,9 +9,9 @@ from knowstfm.priors.default.draws import log_uniform
 MAX_MEAN_DEGREE = 40
 
 
-def imperfect_graph(rng: Generator, groups: np.ndarray, columns: int, truthful: bool) -> sparse.csr_array:
+def imperfect_graph(rng: Generator, groups: np.ndarray, renown: np.ndarray, truthful: bool) -> sparse.csr_array:
     """A symmetric 0/1 graph from the true `groups`, (2, n) pairs of a column and a group."""
-    column, group = groups
+    (column, group), columns = groups, len(renown)
     known = rng.random(len(column)) < rng.uniform(0.5, 1.6)
     wrong = rng.random(len(column)) < max(rng.uniform(-0.5, 0.5), 0)
     column = np.where(wrong, rng.integers(columns, size=len(column)), column)
@@ -20,9 +20,9 @@ def imperfect_graph(rng: Generator, groups: np.ndarray, columns: int, truthful: 
         count = int(columns * log_uniform(rng, 0.1, 1.5))
         sets = (rng.random(count) ** 2 * max(count // 12, 1)).astype(int)
         links.append(links_within(rng, rng.integers(columns, size=count), sets, rng.uniform(0.3, 1)))
-    if rng.random() < 0.5:  # well-studied columns collect links
-        fame = np.exp(rng.normal(0, rng.uniform(0, 1.5), columns))
-        links.append(rng.choice(columns, (2, int(columns * log_uniform(rng, 0.1, 8))), p=fame / fame.sum()))
+    if rng.random() < 0.6:  # well-studied columns collect links
+        fame = np.exp(renown.astype(float) * rng.uniform(0, 1.5))
+        links.append(rng.choice(columns, (2, int(columns * log_uniform(rng, 0.1, 20))), p=fame / fame.sum()))
     ends = np.hstack(links)
     if not truthful:
         ends = rng.permutation(columns)[ends]

@@ -20,7 +20,7 @@ from knowstfm.priors.default.recording import leave_gaps, record
 def simulate_records(rng: Generator, rows: int, columns: int, classes: int) -> Simulated:
     """The label is an outcome of the columns, their cause, or one more node of the network that makes them."""
     shares = class_shares(rng, classes, max(0.06 / classes, 4 / rows))
-    kind = rng.choice(["outcome", "cause", "network"], p=[0.5, 0.32, 0.18])
+    kind = rng.choice(["outcome", "cause", "network"], p=[0.48, 0.36, 0.16])
     factors = int(log_uniform(rng, 1, columns + 1))
     member = rng.random((factors, columns)) < log_uniform(rng, 0.7, 3) / factors
     loadings = member * normal(rng, factors, columns) * log_normal(rng, 0.5, factors, 1)
@@ -36,9 +36,11 @@ def simulate_records(rng: Generator, rows: int, columns: int, classes: int) -> S
         values, categorical, recorded = record(rng, hidden)
         scores = risk_scores(rng, recorded if rng.random() < 0.7 else hidden, values, categorical, classes)
         scores += normal(rng, family.max() + 1, classes)[family] * rng.uniform(0, 1) ** 2
-        labels = assign_classes(rng, scores, shares, log_uniform(rng, 0.5, 10))
-    labels = mislabel(rng, labels, rng.uniform(0, 0.2) * (rng.random() < 0.25))
-    return Simulated(leave_gaps(rng, values, labels), labels, np.array(member.T.nonzero()), categorical)
+        labels = assign_classes(rng, scores, shares, log_uniform(rng, 0.7, 20))
+    labels = mislabel(rng, labels, rng.uniform(0, 0.4) ** 2 * (rng.random() < 0.25))
+    return Simulated(
+        leave_gaps(rng, values, labels), labels, np.array(member.T.nonzero()), categorical, normal(rng, columns)
+    )
 
 
 def population(rng: Generator, rows: int, loadings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -62,7 +64,7 @@ def symptoms(rng: Generator, labels: np.ndarray, classes: int, loadings: np.ndar
     cluster = labels * clusters + rng.choice(clusters, len(labels), p=rng.dirichlet(np.full(clusters, 2)))
     relevance = rng.gamma(log_uniform(rng, 0.2, 3), size=width)
     relevance[:factors] *= log_uniform(rng, 0.3, 10)
-    relevance = np.sqrt(relevance / relevance.sum()) * log_uniform(rng, 0.4, 3.5) * classes**0.25 / 1.2
+    relevance = np.sqrt(relevance / relevance.sum()) * log_uniform(rng, 0.5, 4) * (classes / 2) ** 0.4
     means = normal(rng, classes, width)[labels]
     if rng.random() < 0.25:  # stages of one process
         means = 0.4 * means + standardise(labels.astype(float))[:, None] * normal(rng, width)
