@@ -7,7 +7,7 @@ INSTALLED := $(VENV)/.installed
 # The presets whose scores are committed, and the tables and figures committed with them.
 MEASURED := laptop
 COMMITTED = $(shell git ls-files results/$(MEASURED)/$(1) 2>/dev/null | grep . || ls results/$(MEASURED)/$(1)/*)
-REBUILD = $(VENV)/bin/snakemake $(call COMMITTED,$(1)) --cores $(CORES) --forceall --quiet rules host \
+REBUILD = $(VENV)/bin/snakemake $(call COMMITTED,$(1)) --cores $(CORES) --forceall --scheduler greedy --quiet rules host \
 	--configfile presets/$(MEASURED).yaml --config stored=true
 
 .PHONY: install demo test lint tables figures
@@ -21,7 +21,7 @@ $(INSTALLED): pyproject.toml envs/pins.txt
 	touch $@
 
 demo: $(INSTALLED)
-	$(VENV)/bin/snakemake --cores $(CORES) --configfile presets/demo.yaml --rerun-incomplete --quiet rules host
+	$(VENV)/bin/snakemake --cores $(CORES) --configfile presets/demo.yaml --rerun-incomplete --scheduler greedy --quiet rules host
 	@echo; cat results/demo/tables/table1.md
 	@echo; echo "Scores: results/demo/scores.parquet. Tables: results/demo/tables/. Figures: results/demo/figures/."
 

@@ -21,17 +21,18 @@ include: "rules/study.smk"
 
 rule tables:
     input:
-        expand(rules.paper_table.output, item=TABLES),
+        requested(*TABLES),
 
 
 rule figures:
     input:
-        expand(rules.paper_figure.output, item=FIGURES),
+        requested(*FIGURES),
 
 
 rule scores:
     input:
         SCORES,
+        rules.merge_scores.input,
 
 
 rule fetch:

@@ -33,7 +33,8 @@ priors:
 recipes:
   paper: {name: paper}
   fast: {name: fast}
-  default: {name: fast}
+  default: # of the shipped weights
+    {name: fast, steps: 12000, batch: 8, accumulate: 3, learning_rate: 2.0e-3, muon_learning_rate: 4.0e-3, cooldown: 0.7, seed: 0}
 
 # ---- KnowsTFM: models ----
 
@@ -193,7 +194,7 @@ study:
   out: null # results/<name>/study
   model: default
   adaptation: auto
-  folds: 5
+  folds: 4
   repeats: 3
   shuffles: 5
   permutations: 19

@@ -1,6 +1,6 @@
 # Scores, tables and figures. With `stored`, nothing upstream of `collect_scores` is planned.
 
-from knowstfm.experiment.outputs import FIGURES, TABLES, facts_behind, layout, parts_behind
+from knowstfm.experiment.outputs import EXTRA_TABLES, FIGURES, TABLES, facts_behind, layout, parts_behind
 
 SCORES = f"{OUT}/scores.parquet"
 PARTS = {str(part): part for track in TRACKS for part in GRID.parts(track)}
@@ -84,7 +84,7 @@ rule paper_table:
     log:
         f"{LOGS}/tables/{{item}}.log",
     wildcard_constraints:
-        item=one_of(TABLES),
+        item=one_of(TABLES + EXTRA_TABLES),
     localrule: True
     conda:
         "../envs/analysis.yaml"

@@ -1,12 +1,26 @@
 # `table1` to `table31` and `figure2` to `figure6`, numbered as in the KnowsTFM paper; and all that `fetch` gets.
 
-for item in [*TABLES, *FIGURES]:
+
+def requested(*items):
+    """Their files, and what those are made from: a table that came with the checkout must not count as finished."""
+
+    def files():
+        for item in items:
+            yield from expand((rules.paper_figure if item in FIGURES else rules.paper_table).output, item=item)
+            yield from expand(rules.collect_scores.output.scores, part=parts_behind(item, GRID))
+            for kind, name in unless_stored(facts_behind(item, GRID)):
+                yield from graph_files(name).values() if kind == "graphs" else []
+
+    return lambda wildcards: list(dict.fromkeys(files()))
+
+
+for item in [*TABLES, *EXTRA_TABLES, *FIGURES]:
 
     rule:
         name:
             item
         input:
-            expand((rules.paper_table if item in TABLES else rules.paper_figure).output, item=item),
+            requested(item),
         localrule: True
 
 

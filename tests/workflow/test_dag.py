@@ -79,6 +79,9 @@ def test_stored_scores_alone_give_the_same_table(finished, tmp_path):
     for suffix in ("md", "csv", "tex"):
         name = f"results/demo/tables/table1.{suffix}"
         assert (tmp_path / name).read_bytes() == (finished / name).read_bytes()
+    for folder in (".snakemake", "results/demo/parts"):  # as in a fresh clone, whose tables must not pass for a run
+        shutil.rmtree(tmp_path / folder)
+    assert planned(tmp_path, "table1")["run_arm"] == 2
 
 
 def test_a_killed_fine_tuning_resumes_to_the_same_scores(finished, tmp_path):

@@ -2,12 +2,15 @@
 
 from typing import Any
 
-from knowstfm.experiment.grid import TRACKS, Grid, Part
+from knowstfm.experiment.grid import ALL_COLUMNS, TRACKS, Grid, Part
 
 TABLES = [f"table{number}" for number in range(1, 32)]
 FIGURES = [f"figure{number}" for number in range(2, 7)]
 
+EXTRA_TABLES = ["all_genes"]  # not in the paper
+
 SELECTION_TABLES = {"table11": "top100", "table12": "top50_rnd50", "table13": "top25_rnd75", "table14": "rnd100"}
+SELECTION_TABLES["all_genes"] = ALL_COLUMNS
 _IN_ORDER = (
     "QSAR-biodeg SPECT automobile cirrhosis dermatology diabetes_pima glass glioma heart-h heart-statlog hepatitis "
     "steel-plates-fault stroke"

@@ -56,7 +56,7 @@ def checksum(path: str | PathLike[str]) -> str:
 
 @cache
 def _parse(path: Path, library: Path) -> tuple[str, list[tuple[str, Path]]]:
-    """A file's code without its prose but with any C++ beside it, and the library modules that it imports."""
+    """A file's code without its prose, and the library modules that it imports anywhere in its body."""
     tree = ast.parse(path.read_bytes(), path)
     names: list[str] = []
     for node in ast.walk(tree):
@@ -66,8 +66,7 @@ def _parse(path: Path, library: Path) -> tuple[str, list[tuple[str, Path]]]:
             names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
         elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node) is not None:
             del node.body[0]
-    native = [source.read_text() for kind in ("*.h", "*.cpp") for source in sorted(path.parent.glob(kind))]
-    return "".join([ast.unparse(tree), *native]), _locate(names, library)
+    return ast.unparse(tree), _locate(names, library)
 
 
 def _locate(names: Iterable[str], library: Path) -> list[tuple[str, Path]]:

@@ -75,6 +75,7 @@ def _panels(sheet: Sheet) -> tuple[Figure, str]:
     """Figure 3: the spread over panels, for each selection."""
     grid, selections = sheet.grid, sheet.grid.selections("panels")
     models = tuple(grid.nano_models("panels") or sheet.settings["models"][:1])
+    selections = [name for name in selections if sheet.planned(Method(models, "knowstfm", name))] or selections[:1]
     figure = Figure(figsize=(max(8, 4 * len(selections)), 5.5), layout="constrained")
     every_axes = dict(zip(selections, figure.subplots(1, len(selections), sharey=True, squeeze=False)[0], strict=True))
     tests = {}
@@ -158,7 +159,7 @@ def _draw_graph(axes: Axes, title: str, columns: Sequence[str], edges: dict[str,
 def _attention(grid: Grid, fact: dict[str, Any] | None) -> tuple[Figure, str]:
     """Figure 6: attention between columns after KnowsTFM's tuning."""
     chosen = grid.config["attention"]
-    subject = f"{grid.label(chosen['model'])} on {chosen['dataset']} ({grid.config['panels']['label']})"
+    subject = f"{grid.label(chosen['model'])}, on {chosen['dataset']} ({grid.config['panels']['label']})"
     if fact is None:
         figure = Figure(figsize=(8, 2.5), layout="constrained")
         figure.text(0.5, 0.6, NOT_RUN, ha="center", fontsize=14)
@@ -167,8 +168,9 @@ def _attention(grid: Grid, fact: dict[str, Any] | None) -> tuple[Figure, str]:
     figure = Figure(figsize=(3.4 * (len(maps) + 1), 4.3), layout="constrained")
     first, *others = figure.subplots(1, len(maps) + 1, sharey=True)
     first.imshow(fact["graph"], cmap="Greys", vmin=0, vmax=1)
-    first.set(title=grid.config["panels"]["graph_label"], ylabel="column that attends")
+    first.set(title="linked in the graph", ylabel="column that attends")
     for axes, (title, weights) in zip(others, maps.items(), strict=True):
         figure.colorbar(axes.imshow(weights, norm=PowerNorm(0.5, vmin=0)), ax=axes, shrink=0.6)
         axes.set(title=title, xlabel="column attended to")
-    return figure, f"Attention between columns, averaged over rows and heads, of {subject}. {fact['tuning']}"
+    about = f"The graph is {grid.config['panels']['graph_label']}. {fact['tuning']}"
+    return figure, f"Attention between columns, averaged over rows and heads: {subject}. {about}"

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from knowstfm.experiment.grid import Grid
-from knowstfm.experiment.outputs import DATASET_TABLES, SELECTION_TABLES
+from knowstfm.experiment.outputs import DATASET_TABLES, SELECTION_TABLES, TABLES
 from knowstfm.report import fact_tables
 from knowstfm.report.score_tables import arms_by_models, models_by_arms, selections_by_arms, sweep_winners
 from knowstfm.report.sheet import Sheet
@@ -14,7 +14,8 @@ from knowstfm.report.table import Table
 
 def build_table(name: str, grid: Grid, scores: pd.DataFrame, facts: fact_tables.Facts) -> Table:
     table = _from_facts(name, grid, facts) or _from_scores(name, grid, scores)
-    return replace(table, caption=f"Table {name.removeprefix('table')}. {table.caption}")
+    number = f"Table {name.removeprefix('table')}. " * (name in TABLES)
+    return replace(table, caption=number + table.caption)
 
 
 def _from_facts(name: str, grid: Grid, facts: fact_tables.Facts) -> Table | None:
@@ -43,6 +44,9 @@ def _from_scores(name: str, grid: Grid, scores: pd.DataFrame) -> Table:
         case "table1" | "table11" | "table12" | "table13" | "table14":
             selection = SELECTION_TABLES.get(name, grid.selections("panels")[0])
             return models_by_arms(sheet("panels"), grid.config["panels"]["arms"], selection)
+        case "all_genes":
+            untuned = [arm for arm in grid.config["panels"]["arms"] if grid.config["arms"][arm]["adaptation"] == "none"]
+            return models_by_arms(sheet("panels"), untuned, SELECTION_TABLES[name])
         case "table2":
             return selections_by_arms(sheet("panels"), ["zero_shot", "full", "knowstfm"])
         case "table15":

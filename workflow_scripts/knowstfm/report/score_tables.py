@@ -36,6 +36,7 @@ def models_by_arms(sheet: Sheet, arms: Sequence[str], selection: str = ALL_COLUM
         changes = [_change(sheet, Method(nano, arm, selection), Method(nano, "full", selection)) for arm in arms]
         rows.append([f"Δ vs {sheet.grid.label('full')}", "", *changes])
     rows += [row(models) for models in others]
+    rows = [cells for cells in rows if any(cell != NOT_APPLICABLE for cell in cells[2:])]
     for method in sheet.baselines(selection):
         rows.append([sheet.name(method), "", sheet.cell(method), *[NOT_APPLICABLE] * (len(arms) - 1)])
     tests = sheet.tests(pair for models in [nano, *others] for pair in _contrasts(sheet, models, arms, selection))
@@ -45,7 +46,7 @@ def models_by_arms(sheet: Sheet, arms: Sequence[str], selection: str = ALL_COLUM
         *_published(sheet, arms, selection),
         *tests,
     ]
-    about = f", selection {selection}" * (selection != ALL_COLUMNS)
+    about = f", selection {selection}" * (sheet.track == "panels")
     return _finish(sheet, about, ["Model", "Parameters", *map(sheet.grid.label, arms)], rows, notes)
 
 
@@ -80,6 +81,8 @@ def selections_by_arms(sheet: Sheet, arms: Sequence[str]) -> Table:
         models, selection = block
         methods = [Method(models, arm, selection) for arm in arms]
         cells = [sheet.cell(method) for method in methods]
+        if all(cell == NOT_APPLICABLE for cell in cells):
+            continue
         for i, (arm, cell) in enumerate(zip(arms, cells, strict=True)):
             if arm == "knowstfm" and block in adjusted and isinstance(cell, Number):
                 cells[i] = replace(cell, mark=f"{stars(adjusted[block])} {cell.mark}".strip())
@@ -141,8 +144,8 @@ def _change(sheet: Sheet, method: Method, reference: Method) -> Cell:
 
 
 def _parameters(sheet: Sheet, methods: list[Method]) -> str:
-    counts = [runs["parameters"].iloc[0] for method in methods if len(runs := sheet.runs(method))]
-    return f"{counts[0] / 1e6:.2f} M" if counts and len(methods[0].models) == 1 else ""
+    found = (runs for method in methods if len(method.models) == 1 and len(runs := sheet.runs(method)))
+    return next((f"{runs['parameters'].iloc[0] / 1e6:.2f} M" for runs in found), "")
 
 
 def _ranks(sheet: Sheet, methods: list[Method]) -> list[Cell]:

@@ -43,6 +43,7 @@ class Sheet:
         self._groups = dict(iter(scores.groupby(["selection", "model", "arm"])))
         self._empty = scores.iloc[:0]
         self._asked: dict[tuple[str, str, str], pd.DataFrame] = {}
+        self._splits: dict[Method, pd.Series] = {}
         self._left_out: set[str] = set()
 
     def baselines(self, selection: str = ALL_COLUMNS) -> list[Method]:
@@ -69,7 +70,12 @@ class Sheet:
         return pd.concat([part[part["dataset"].isin(shared)] for part in parts]) if shared else self._empty
 
     def splits(self, method: Method) -> pd.Series:
-        return self.runs(method).groupby(["dataset", "seed", "fold"])[self.metric].mean().astype(float)
+        """A score per data set, seed and fold."""
+        if method not in self._splits:
+            self._splits[method] = (
+                self.runs(method).groupby(["dataset", "seed", "fold"])[self.metric].mean().astype(float)
+            )
+        return self._splits[method]
 
     def means(self, method: Method) -> pd.Series:
         """A score per data set."""
