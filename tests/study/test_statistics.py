@@ -47,12 +47,14 @@ def test_a_perfect_score_on_few_samples_is_still_uncertain():
     interval = score_interval(balanced_accuracy(predictions([])[:, :10], CODES[:10]), CODES[:10], ALONE[:10])
     assert (interval.value, interval.high) == pytest.approx((1, 1))
     assert interval.low < 0.72
+    same = balanced_accuracy(GOOD, CODES)
+    assert difference(same, [same], CODES, ALONE).high == pytest.approx(3 / 120)
 
 
 def cross_validated(rows, codes, groups, folds, means):
     """A nearest-centroid rule on its 20 best columns: its out-of-fold scores, and its true balanced accuracy."""
     scores, truths = np.zeros((len(folds), len(codes), 2)), []
-    for repeat, fold in np.ndindex(len(folds), 5):
+    for repeat, fold in np.ndindex(len(folds), 4):
         held_out = folds[repeat, groups] == fold
         low, high = (rows[~held_out & (codes == code)].mean(axis=0) for code in (0, 1))
         weights = (high - low) * (abs(high - low) >= np.sort(abs(high - low))[-20])
@@ -70,14 +72,14 @@ def test_intervals_cover_the_truth_and_equal_methods_tie(patients, replicates, e
     groups, means = np.arange(patients).repeat(replicates), effect * (np.arange(100) < 5)
     codes, covered, tied = groups % 2, [], []
     for rng in map(np.random.default_rng, range(200)):
-        folds = np.stack([rng.permutation(patients // 2).repeat(2) % 5 for _ in range(3)])
+        folds = np.stack([rng.permutation(patients // 2).repeat(2) % 4 for _ in range(3)])
         (first, truth), (second, _) = (
             cross_validated(noise[groups] + np.outer(codes, means), codes, groups, folds, means)
             for noise in rng.normal(size=(2, patients, 100))
         )
         interval = score_interval(first, codes, groups)
         covered.append(interval.low <= truth <= interval.high)
-        tied.append(difference(first, [second], groups).outcome == "tie")
+        tied.append(difference(first, [second], codes, groups).outcome == "tie")
     print(f"covered {np.mean(covered):.3f}, tied {np.mean(tied):.3f}")
     assert np.mean(covered) >= 0.92
     assert 0.92 <= np.mean(tied) < 1

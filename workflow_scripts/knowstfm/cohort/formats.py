@@ -140,7 +140,8 @@ def _read_gct(rows: Iterator[list[str]], options: TableOptions, notes: list[str]
 def _read_series_matrix(rows: Iterator[list[str]], options: TableOptions, notes: list[str], is_sheet: bool) -> Source:
     samples: dict[int, dict[str, str]] = {}
     supplements = []
-    for field, *cells in filter(None, takewhile(lambda row: row[:1] != ["!series_matrix_table_begin"], rows)):
+    rows = (row for row in rows if row)
+    for field, *cells in takewhile(lambda row: row[0] != "!series_matrix_table_begin", rows):
         if field == "!Series_supplementary_file":
             supplements += cells
         for position, cell in enumerate(cells if field.startswith("!Sample_") else []):
@@ -154,7 +155,7 @@ def _read_series_matrix(rows: Iterator[list[str]], options: TableOptions, notes:
     sheet = from_frame(frame.set_index("geo_accession") if "geo_accession" in frame else frame)
     if is_sheet:
         return Source(sheet)
-    head = list(islice(filter(None, rows), 2))
+    head = list(islice(rows, 2))
     if len(head) < 2 or head[1][0].startswith("!"):
         raise ValueError(
             "This series matrix describes its samples but has no data rows, as is usual for RNA-seq. Download the "

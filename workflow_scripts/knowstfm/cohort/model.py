@@ -99,7 +99,7 @@ class CohortModel:
             numbers = (numbers - numbers.mean()) / numbers.std().replace(0, 1) * spreads + means
         table = pd.concat([numbers, matched[training.categorical].astype(object)], axis=1)
         probabilities = self.classifier.predict_proba(table.reindex(columns=self.classifier.feature_names_in_))
-        return prediction_table(features.index, self.classifier.classes_, probabilities)
+        return prediction_table(features.index, list(self.classifier.classes_), probabilities)
 
 
 def _metadata(path: str | PathLike[str]) -> dict[str, str]:

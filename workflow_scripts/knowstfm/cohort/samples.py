@@ -162,7 +162,7 @@ def guess_id_column(table: Table, options: FeatureOptions, reserved: set[int | N
 def _id_columns(table: Table, given: str | None) -> list[int]:
     if given is not None and (column := table.find(given)) is not None:
         return [column]
-    has_text = table.is_text.any(axis=0)
+    has_text = table.is_text.sum(axis=0) > 0
     candidates = [
         column for column, name in enumerate(table.header) if not column or has_text[column] or names_an_id(name)
     ]

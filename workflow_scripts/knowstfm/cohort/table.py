@@ -140,7 +140,7 @@ def from_rows(
                 f"Row {row + 1} has {lengths[row]:,} cells, but the header in row {top + 1} has {length:,}. Look for "
                 f"an unquoted separator or a cut-off file, or set {prefix}header-row or {prefix}delimiter."
             )
-    kept = np.flatnonzero(filled[body].any(axis=0) | [bool(name) for name in header]).tolist()
+    kept = np.flatnonzero(filled[body].any(axis=0) | np.array(header).astype(bool)).tolist()
     return Table(header, numbers, words).rows(body).columns(kept)
 
 

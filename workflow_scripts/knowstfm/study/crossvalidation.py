@@ -1,5 +1,6 @@
 """Fitting every arm of a study. Selection, scaling and the graph's projection happen inside each fit."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -69,7 +70,8 @@ def compare_arms(cohort: Cohort, graph: GraphIndex | None, design: Design, repea
 def permuted_scores(cohort: Cohort, graph: GraphIndex | None, design: Design, numbers: range) -> list[float]:
     """The balanced accuracy of the study's first repeat, from drawing folds onwards, on each permutation."""
     scores = []
-    for number in tqdm(numbers, "Permuted labels", unit="permutation", mininterval=1, position=1, leave=False):
+    line = int(sys.stderr.isatty())  # below the bar of the job that runs beside this one
+    for number in tqdm(numbers, "Permuted labels", unit="permutation", mininterval=1, position=line):
         codes = permuted_labels(cohort.codes, cohort.group_codes, np.random.default_rng([design.seed, number]))
         probabilities = np.empty((1, len(codes), len(cohort.classes)))
         for fold in _split(cohort, codes, _assign(cohort, codes, design, repeat=0)):

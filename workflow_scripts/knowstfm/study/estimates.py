@@ -71,7 +71,7 @@ def class_weights(codes: np.ndarray) -> np.ndarray:
 def score_interval(score: Estimate, codes: np.ndarray, groups: np.ndarray) -> Interval:
     """Wilson's interval at the effective sample size, so that even a perfect score on few samples has a width."""
     value, variance = min(score.value, 1.0), _variance(score.shares, groups)
-    size = 1 / np.sum(np.bincount(groups, class_weights(codes)) ** 2)
+    size = _independent_samples(codes, groups)
     if variance > 1e-12:
         size = min(size, value * (1 - value) / variance)
     pull = _quantile(groups, LEVEL) ** 2 / size
@@ -79,7 +79,9 @@ def score_interval(score: Estimate, codes: np.ndarray, groups: np.ndarray) -> In
     return Interval(value, float((centre - margin) / (1 + pull)), float((centre + margin) / (1 + pull)))
 
 
-def difference(first: Estimate, rivals: list[Estimate], groups: np.ndarray, comparisons: int = 1) -> Interval:
+def difference(
+    first: Estimate, rivals: list[Estimate], codes: np.ndarray, groups: np.ndarray, comparisons: int = 1
+) -> Interval:
     """First minus the mean of the rivals, paired by sample. The interval holds for `comparisons` at once.
 
     Several rivals are draws of one control, such as shuffled maps. The first could be just another draw, so the
@@ -88,6 +90,8 @@ def difference(first: Estimate, rivals: list[Estimate], groups: np.ndarray, comp
     rival = _mean_of(rivals)
     variance = _variance(first.shares - rival.shares, groups)
     margin = _quantile(groups, LEVEL / comparisons) * np.sqrt(variance)
+    # The rule of three: methods that agree on all of n samples may still differ on 3 in n.
+    margin = max(margin, 3 / _independent_samples(codes, groups))
     if (draws := len(rivals)) > 1:
         spread = np.std([draw.value for draw in rivals], ddof=1)
         margin = max(margin, stats.t.ppf(1 - LEVEL / 2, draws - 1) * spread * np.sqrt(1 + 1 / draws))
@@ -103,6 +107,11 @@ def _mean_within(values: np.ndarray, members: np.ndarray) -> Estimate:
 def _mean_of(estimates: list[Estimate]) -> Estimate:
     values, shares = zip(*((estimate.value, estimate.shares) for estimate in estimates), strict=True)
     return Estimate(float(np.mean(values)), np.mean(shares, axis=0))
+
+
+def _independent_samples(codes: np.ndarray, groups: np.ndarray) -> float:
+    """Kish's effective size, if the samples of a group always err together."""
+    return 1 / float(np.sum(np.bincount(groups, class_weights(codes)) ** 2))
 
 
 def _variance(shares: np.ndarray, groups: np.ndarray) -> float:

@@ -60,7 +60,7 @@ def comparison(verdict: Verdict) -> Figure:
             scores.plot(verdict.maps, [place] * len(verdict.maps), "|", color="black", markersize=9)
     scores.set_yticks(range(len(rows)), [row.title for row in rows.values()])
     scores.set(ylim=(len(rows) - 0.5, -0.5), xlabel="Balanced accuracy (dashed: chance)")
-    leads.update_datalim([(-0.03, 0), (0.03, 0)])  # whole points on the axis, even when all arms agree
+    leads.update_datalim([(-0.04, 0), (0.04, 0)])  # keeps the ticks at whole points
     leads.set_xlabel(f"{rows[MODEL].title} minus this row, in points")
     for axes, neutral, symbol in [(scores, verdict.chance, "%"), (leads, 0, "")]:
         axes.axvline(neutral, color=_GREY, linestyle="--", linewidth=1)
@@ -73,7 +73,7 @@ def roc(probabilities: np.ndarray, cohort: Cohort) -> Figure:
     figure, axes = _unit_square("False positive rate", "True positive rate", diagonal=True)
     for colour, inside, scores in _each_class(probabilities, cohort):
         axes.plot(*roc_curve(inside, scores)[:2], color=colour)
-    _class_legend(axes, cohort, "lower right")
+    _class_legend(figure, cohort)
     return figure
 
 
@@ -83,7 +83,7 @@ def precision_recall(probabilities: np.ndarray, cohort: Cohort) -> Figure:
         precision, recall, _ = precision_recall_curve(inside, scores)
         axes.step(recall, precision, color=colour, where="post")
         axes.axhline(inside.mean(), color=colour, linestyle="--", linewidth=0.8)
-    _class_legend(axes, cohort, "lower left")
+    _class_legend(figure, cohort)
     return figure
 
 
@@ -96,7 +96,7 @@ def calibration(probabilities: np.ndarray, cohort: Cohort) -> Figure:
         line = predicted[mass > 0] / mass[mass > 0], observed[mass > 0] / mass[mass > 0]
         axes.plot(*line, color=colour, linewidth=1)
         axes.scatter(*line, 8 + 150 * mass[mass > 0] / mass.sum(), color=colour, clip_on=False)
-    _class_legend(axes, cohort, "upper left")
+    _class_legend(figure, cohort)
     return figure
 
 
@@ -104,7 +104,8 @@ def confusion(probabilities: np.ndarray, cohort: Cohort) -> Figure:
     repeats, names = len(probabilities), list(map(_short, cohort.classes))
     counts = confusion_matrix(np.tile(cohort.codes, repeats), probabilities.argmax(axis=-1).ravel()) / repeats
     shares = counts / counts.sum(axis=1, keepdims=True)
-    figure = Figure(tuple(max(1, len(names) / 6) * side for side in _SQUARE))
+    growth = max(1, len(names) / 6)
+    figure = Figure((growth * _SQUARE[0], growth * _SQUARE[1]))
     axes = figure.subplots()
     axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
     for (true, predicted), count in np.ndenumerate(counts):
@@ -119,7 +120,7 @@ def confusion(probabilities: np.ndarray, cohort: Cohort) -> Figure:
 def permutation(verdict: Verdict) -> Figure:
     figure = Figure((9, 1.9))
     axes = figure.subplots()
-    axes.hist(verdict.permuted, np.linspace(-0.01, 1.01, 52), color=_GREY, label="Permuted labels")
+    axes.hist(verdict.permuted, 51, (-0.01, 1.01), color=_GREY, label="Permuted labels")
     axes.axvline(verdict.first_repeat, color=_COLOURS[0], linewidth=2, label="Real labels")
     axes.set(xlabel="Balanced accuracy of one repeat", ylabel="Runs")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
@@ -138,9 +139,9 @@ def heat_map(values: pd.DataFrame, cohort: Cohort) -> Figure:
     band.set_axis_off()
     image = axes.imshow(standardised, "RdBu_r", vmin=-2.5, vmax=2.5, **cells)
     axes.set_yticks(range(len(standardised)), map(_short, values.columns), fontsize=8)
-    axes.set(xticks=[], xlabel="Samples, by class")
-    figure.colorbar(image, ax=[band, axes], shrink=0.5, label="Standard deviations from the mean")
-    figure.legend(*_keys(_class_colours(cohort)), loc="outside upper center", ncols=5)
+    axes.set(xticks=[], xlabel="Samples, by class", facecolor=_GREY)  # grey shows through missing values
+    figure.colorbar(image, ax=[band, axes], shrink=0.5, label="z-score")
+    _class_legend(figure, cohort)
     return figure
 
 
@@ -163,7 +164,8 @@ def network(graph: nx.Graph, cohort: Cohort) -> Figure:
         axes.text(1.08 * x, 1.08 * y, _short(name), rotation=turn, rotation_mode="anchor", ha=side, va="center", size=8)
     axes.set(xlim=(-1.45, 1.45), ylim=(-1.45, 1.45), aspect="equal")
     axes.set_axis_off()
-    figure.legend(*_keys(colours), loc="center right")
+    other = {"other": _GREY} if any(graph.nodes[name]["direction"] not in colours for name in place) else {}
+    figure.legend(*_keys(colours | other), loc="center right")
     return figure
 
 
@@ -181,8 +183,11 @@ def _each_class(probabilities: np.ndarray, cohort: Cohort) -> Iterator[tuple[str
         yield colour, np.tile(cohort.codes == code, len(probabilities)), probabilities[..., code].ravel()
 
 
-def _class_legend(axes: Axes, cohort: Cohort, corner: str) -> None:
-    axes.legend(*_keys(_class_colours(cohort)), loc=corner, fontsize=8)
+def _class_legend(figure: Figure, cohort: Cohort) -> None:
+    """Above the plot, with as many names in a line as fit."""
+    longest = max(len(_short(name)) for name in cohort.classes)
+    per_line = max(1, int(14 * figure.get_figwidth() / (longest + 8)))
+    figure.legend(*_keys(_class_colours(cohort)), loc="outside upper center", ncols=per_line, handletextpad=0)
 
 
 def _keys(colours: dict[str, str]) -> tuple[list[Line2D], list[str]]:

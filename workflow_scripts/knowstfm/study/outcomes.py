@@ -20,7 +20,10 @@ class Outcomes:
     selected: np.ndarray  # (P * F, C) bool
 
     def save(self, path: str | PathLike[str]) -> None:
-        arms = {"arms": np.array(list(self.probabilities)), "probabilities": np.stack([*self.probabilities.values()])}
+        arms: dict = {
+            "arms": np.array(list(self.probabilities)),
+            "probabilities": np.stack([*self.probabilities.values()]),
+        }
         with atomic_path(path) as scratch, scratch.open("wb") as file:
             np.savez_compressed(file, format_version=FORMAT_VERSION, **vars(self) | arms)
 

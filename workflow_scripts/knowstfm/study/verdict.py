@@ -56,7 +56,11 @@ def judge(probabilities: dict[str, np.ndarray], codes: np.ndarray, groups: np.nd
     for arm, title in {MODEL: "KnowsTFM with the graph" if maps else "KnowsTFM", **controls, **BASELINES}.items():
         draws = maps if arm == SHUFFLED else [probabilities[arm]]
         pooled, scores = np.concatenate(draws), [balanced_accuracy(draw, codes) for draw in draws]
-        lead = None if arm == MODEL else difference(model, scores, groups, len(BASELINES) if arm in BASELINES else 1)
+        lead = (
+            None
+            if arm == MODEL
+            else difference(model, scores, codes, groups, len(BASELINES) if arm in BASELINES else 1)
+        )
         accuracy, auc = (score_interval(score(pooled, codes), codes, groups) for score in (balanced_accuracy, roc_auc))
         rows[arm] = Row(title, accuracy, auc, log_loss(pooled, codes), lead)
     first = balanced_accuracy(probabilities[MODEL][:1], codes).value
