@@ -25,7 +25,7 @@ demo: $(INSTALLED)
 	@echo; cat results/demo/tables/table1.md
 	@echo; echo "Scores: results/demo/scores.parquet. Tables: results/demo/tables/. Figures: results/demo/figures/."
 
-test: $(INSTALLED)
+test: lint
 	$(VENV)/bin/pytest
 
 lint: $(INSTALLED)

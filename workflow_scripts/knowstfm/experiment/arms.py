@@ -34,9 +34,9 @@ class Arm:
 
     def fit(self, trainings: Sequence[Training]) -> list[tuple[KnowsTFMClassifier, dict[str, Any]]]:
         """For each, the sweep's point with the lowest validation loss. Its points share their validation rows."""
-        points, best = self.points(), {}
+        best: dict[int, KnowsTFMClassifier] = {}
         graphs = [self.graph_over(training.rows.columns.tolist()) for training in trainings]
-        waiting = list(product(range(len(trainings)), points))
+        waiting = list(product(range(len(trainings)), self.points()))
         for start in range(0, len(waiting), self.width()):
             batch = [
                 (i, KnowsTFMClassifier(self.model, graphs[i], selection=None, random_state=trainings[i].seed, **point))

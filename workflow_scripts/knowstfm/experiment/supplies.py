@@ -23,8 +23,9 @@ class Supplies:
         self.data_dir = Path(self.config["data_dir"]).expanduser() if self.config["data_dir"] else None
         if self.data_dir and not self.data_dir.is_dir():
             raise ConfigError(f"data_dir is {str(self.data_dir)!r}, which is no folder. Correct it, or leave it out.")
-        self.local = cache(self._local)
-        self.has_dataset, self.has_graph, self.has_model = map(cache, (self._dataset, self._graph, self._model))
+        # Asked for each of some 10,000 jobs, and the answers must not change during a run.
+        self.local, self.has_dataset = cache(self._local), cache(self._dataset)
+        self.has_graph, self.has_model = cache(self._graph), cache(self._model)
 
     def file(self, *names: str) -> str:
         """The first of these files that is at hand, or else where the first is downloaded to."""

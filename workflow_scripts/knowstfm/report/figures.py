@@ -9,6 +9,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
@@ -109,8 +110,7 @@ def _violin(axes: Axes, place: int, scores: pd.Series) -> None:
         axes.text(place, 0.5, NOT_RUN, transform=axes.get_xaxis_transform(), rotation=90, ha="center", va="center")
         return
     if scores.nunique() > 2:
-        for body in np.ravel(axes.violinplot([scores], [place], showextrema=False)["bodies"]):
-            body.set_facecolor(f"C{place}")
+        setp(axes.violinplot([scores], [place], showextrema=False)["bodies"], facecolor=f"C{place}")
     jitter = np.random.default_rng(0).uniform(-0.12, 0.12, len(scores))
     axes.plot(place + jitter, scores, ".", color=f"C{place}")
     axes.hlines(scores.mean(), place - 0.25, place + 0.25, color="black")
