@@ -19,7 +19,7 @@ from knowstfm.models.task import Task
 # Compiling takes about a minute and saves some 10 ms a step. On a CPU it saves less, and nothing on large tables.
 GPU_STEPS_TO_REPAY_COMPILING = 6_000
 MOST_GRAPHS = 64  # a process needs one for each backbone, adaptation and schedule that it meets
-M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4  # from glibc's malloc.h
 
 Forward = Callable[..., Tensor]
 
@@ -91,5 +91,7 @@ def reused_memory() -> Iterator[None]:
         yield
     finally:
         libc.mallopt(M_MMAP_MAX, 65_536)  # its default
-        libc.mallopt(M_TRIM_THRESHOLD, 64 << 20)  # where its own tuning ends up
+        # Any mallopt call stops glibc from tuning these two, so set them to where that tuning ends.
+        libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(M_TRIM_THRESHOLD, 64 << 20)
         libc.malloc_trim(0)
