@@ -120,7 +120,7 @@ def confusion(probabilities: np.ndarray, cohort: Cohort) -> Figure:
 def permutation(verdict: Verdict) -> Figure:
     figure = Figure((9, 1.9))
     axes = figure.subplots()
-    axes.hist(verdict.permuted, 51, (-0.01, 1.01), color=_GREY, label="Permuted labels")
+    axes.hist(verdict.permuted, 51, range=(-0.01, 1.01), color=_GREY, label="Permuted labels")
     axes.axvline(verdict.first_repeat, color=_COLOURS[0], linewidth=2, label="Real labels")
     axes.set(xlabel="Balanced accuracy of one repeat", ylabel="Runs")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
