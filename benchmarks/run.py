@@ -1,0 +1,53 @@
+"""The figures of docs/performance.md, as Markdown tables. All are CPU time on one thread."""
+
+import subprocess
+import sys
+from argparse import ArgumentParser
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import features
+import steps
+import torch
+from threadpoolctl import threadpool_limits
+
+SCRIPTS = ("primekg_index", "pretraining")  # each runs in a process of its own
+PARTS = ("steps", "table1", "features", *SCRIPTS)
+
+
+def show(rows: Iterable[dict]) -> None:
+    for index, row in enumerate(rows):
+        if index == 0:
+            print("| " + " | ".join(row) + " |\n" + "|---" * len(row) + "|")
+        print("| " + " | ".join(map(str, row.values())) + " |", flush=True)
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--backbones", nargs="+", choices=steps.BACKBONES, default=steps.BACKBONES)
+    parser.add_argument("--rows", nargs="+", type=int, default=[20, 50, 200])
+    parser.add_argument("--precision", default="auto")
+    parser.add_argument("--compile", action="store_true", help="time steps under torch.compile: a minute more for each")
+    parser.add_argument("--data-dir", type=Path, help="for table1 on real panels, laid out as docs/data.md describes")
+    parser.add_argument("--panels", nargs="+", default=["simulated-0", "simulated-1"])
+    parser.add_argument("--max-steps", type=int, default=100, help="of each tuning in table1")
+    given = parser.parse_args()
+    torch.set_num_threads(1)
+    threadpool_limits(1)
+    for part in given.only:
+        print(f"\n## {part}\n", flush=True)
+        with TemporaryDirectory() as folder:
+            if part == "steps":
+                show(steps.measure(given.backbones, given.rows, given.precision, given.compile))
+            elif part == "table1":
+                show(features.whole_table(Path(folder), given.data_dir, given.panels, given.max_steps))
+            elif part == "features":
+                show(features.measure(Path(folder)))
+            else:
+                subprocess.run([sys.executable, Path(__file__).with_name(f"{part}.py")], check=True)
+
+
+if __name__ == "__main__":
+    main()
