@@ -154,6 +154,15 @@ def test_ids_never_become_features_of_a_general_table(read):
     assert list(read("x.csv", samples=None, keep=["n"], drop=["sex"]).features) == ["n", "lipid", "dose", "AST"]
 
 
+@pytest.mark.parametrize(("pattern", "kind"), [("Trp{}", "genes"), ("gene_{}", "genes"), ("fr_ring_{}", "general")])
+def test_a_wide_table_is_normalised_only_if_it_holds_genes(read, matrix, pattern, kind):
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(50, (12, 300)), matrix.index).rename(columns=pattern.format)
+    counts.to_csv("x.csv")
+    cohort = read("x.csv")
+    assert cohort.measurement.kind == kind
+    assert np.array_equal(cohort.features, counts) == (kind == "general")
+
+
 def test_counts_are_normalised_within_each_sample(read, matrix):
     counts = (2**matrix).astype(int)
     deeper = counts.mul(range(1, 13), axis=0).assign(__no_feature=10**6).T

@@ -69,6 +69,13 @@ def test_other_files_are_neither_loaded_nor_overwritten(genes, capsys, monkeypat
     assert "Upgrade knowstfm" in capsys.readouterr().err
 
 
+def test_primekg_is_served_from_the_cache(panel, capsys):
+    Path("cache/primekg-2.1").mkdir(parents=True)
+    Path("kg.csv").rename("cache/primekg-2.1/kg.csv")
+    assert main([*FIT, "--graph", "primekg"]) == 0
+    assert "The graph knows 60 of the 60 genes" in capsys.readouterr().out
+
+
 def test_a_general_table_with_wikidata_links(monkeypatch, capsys):
     rng = np.random.default_rng(0)
     stage = np.array(["1", "2", "3a"] * 20)

@@ -19,12 +19,12 @@ _IDENTIFIERS = {
     "Ensembl ids": r"ENS[A-Z]*\d{11}(\.\d+)?",
     "probes": r".*_[as]t|ILMN_\d+|A_\d+_P\d+|cg\d{8}",
     "numeric ids": r"\d+",
-    "symbols": r"[A-Z][A-Z0-9]*(orf\d+)?([-.][A-Z0-9]+)*",
+    "symbols": r"[A-Z]([A-Z0-9]*(orf\d+)?|[a-z0-9]{1,6})([-.][A-Za-z0-9]+)*|(?i:g|gene)[_-]?\d+",  # also of mice
 }
 _COUNTER_TOTALS = re.compile(r"__[a-z_]+|N_(unmapped|multimapping|noFeature|ambiguous)")  # of HTSeq and STAR
 _WITH_ENTREZ_ID = re.compile(r"([^|]+)\|(\d+)|(\S+) \((\d+)\)")  # TCGA's TP53|7157 and DepMap's TP53 (7157)
 _ABOVE_ANY_LOG = 32  # log2 of a measured abundance stays below this
-_WIDE = 200
+_WIDE = 200  # from here on, columns that are named like symbols are genes; from ten times as many, any are
 _ONE_QUICK_TRY = Retries(attempts=1, timeout=10)
 
 
@@ -39,7 +39,7 @@ def identifier_kind(names: list[str]) -> str:
 def looks_like_genes(names: list[str], transposed: bool) -> bool:
     """Whether numeric features are genes. A clinical table has ALB and AST, or V1 to V40; a panel has TP53 and CD8A."""
     kind, stems = identifier_kind(names), {re.sub(r"\d+", "", name) for name in names}
-    if transposed or kind in ("Ensembl ids", "probes") or len(names) >= _WIDE:
+    if transposed or kind in ("Ensembl ids", "probes") or len(names) >= _WIDE * (10 if kind == "names" else 1):
         return True
     numbered = sum(any(map(str.isdigit, name)) for name in names)
     return kind == "symbols" and numbered >= len(names) / 2 and len(stems) >= len(names) / 2

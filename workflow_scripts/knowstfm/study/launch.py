@@ -77,7 +77,11 @@ def run_workflow(arguments: list[str]) -> int:
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile"), *words]
     # Scripts are run by the `python` on the path, which is another one if this environment is not activated.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
-    return subprocess.run(command, env={**_KEEP_FREED_MEMORY, **os.environ, "PATH": path}, check=False).returncode
+    with subprocess.Popen(command, env={**_KEEP_FREED_MEMORY, **os.environ, "PATH": path}) as snakemake:
+        try:
+            return snakemake.wait()
+        except KeyboardInterrupt:  # Snakemake got it too, and needs time to cancel its jobs
+            return snakemake.wait() or 130
 
 
 def _usable_cores() -> int:
