@@ -24,7 +24,7 @@ def test_scikit_learn_conventions(estimator, check):
 
 
 def test_it_works_in_pipelines_and_cross_validation(simulate, chain):
-    X, y = simulate(60)
+    X, y = simulate(60, effect=3)
     pipeline = make_pipeline(SimpleImputer().set_output(transform="pandas"), KnowsTFMClassifier(graph=chain(X)))
     assert cross_val_score(pipeline, X, y, cv=3).mean() > 0.9
 

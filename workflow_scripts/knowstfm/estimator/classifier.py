@@ -188,19 +188,21 @@ class KnowsTFMClassifier(ClassifierMixin, BaseEstimator):
             adaptation = "lora" if self.graph is None else "knowstfm"
         tunes = adaptation in LEARNING_RATES
         chosen = {field.name: getattr(self, field.name) for field in fields(TuningSettings)}
-        settings = TuningSettings(**chosen | {"adaptation": adaptation if tunes else "lora"})  # checked either way
+        chosen["adaptation"] = adaptation if tunes else "lora"
+        settings = TuningSettings(**chosen)  # checks them, used or not
         return settings if tunes else None
 
     def _project_graph(self, columns: pd.Index, kept: np.ndarray) -> sparse.csr_array | None:
         if self.graph is None:
             return None
         index = load_graph(self.graph)
-        if not index.covers(columns).any():
+        graph = index.project(columns[kept], max_links=MAX_LINKS)
+        if not graph.nnz and not index.covers(columns).any():
             raise ValueError(
                 f"The graph names none of X's columns ({some_of(columns, 3)}); its nodes are "
                 f"{some_of(list(index.names), 3)}. Give X as a data frame whose columns have the nodes' names."
             )
-        return index.project(columns[kept], max_links=MAX_LINKS)
+        return graph
 
     def _log_class_weights(self, learnt: Learnt) -> np.ndarray:
         classes = learnt.classes.tolist()

@@ -35,12 +35,12 @@ class Examples:
         weight = next(model.parameters())
         rows, graph = torch.tensor(self.rows, dtype=weight.dtype)[None], None
         if self.graph is not None:
-            ends = torch.from_numpy(np.array(self.graph.nonzero(), dtype=np.int64))
+            ends = torch.from_numpy(np.array(self.graph.sorted_indices().nonzero(), dtype=np.int64))
             ones = torch.ones(ends.shape[1], dtype=weight.dtype)
             graph = torch.sparse_coo_tensor(
-                F.pad(ends, (0, 0, 1, 0)), ones, (1, *self.graph.shape), check_invariants=False
+                F.pad(ends, (0, 0, 1, 0)), ones, (1, *self.graph.shape), is_coalesced=True, check_invariants=False
             )
-            graph = graph.coalesce() if isinstance(model, KernelNet) else graph.to_dense()
+            graph = graph if isinstance(model, KernelNet) else graph.to_dense()
         labels, categorical = torch.tensor(self.labels)[None], torch.tensor(self.categorical)[None]
         return Task(rows, labels, rows[:, :0], int(self.labels.max()) + 1, graph, categorical).to(weight.device)
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 LARGEST = 1e15  # values are clipped here, where float32 can still square and sum them
 MAX_LEVELS = 1000  # rarer levels count as missing
-BLOCK_CELLS = 4_000_000
+BLOCK_CELLS = 1_000_000
 NO_NUMBER = {"na", "n/a", "nan", "null", "none", "#n/a", "?", "-", "."}  # gaps, in a column of numbers
 
 

@@ -11,6 +11,7 @@ from knowstfm.models.default.statistics import Classes, root_mean_square
 SPLITS = 8  # per numeric column; a categorical one has as many indicators, for its commonest levels
 FEATURES = 3 + SPLITS
 PER_FEATURE = 7
+TIE = 2e-7  # values this close, relatively, share a rank: a trip through float32 must not break a tie
 
 
 def expand(raw: Tensor, scores: Tensor, ordered: Tensor, categorical: Tensor) -> Tensor:
@@ -19,7 +20,8 @@ def expand(raw: Tensor, scores: Tensor, ordered: Tensor, categorical: Tensor) ->
     Squared distance over the splits approximates the L1 distance between ranks, as a forest's leaves measure it.
     """
     missing, values = raw.isnan(), raw.mT.nan_to_num(0).contiguous()
-    below = torch.searchsorted(ordered, values) + torch.searchsorted(ordered, values, right=True)
+    slack = TIE * values.abs()
+    below = torch.searchsorted(ordered, values - slack) + torch.searchsorted(ordered, values + slack, right=True)
     rank = (below.to(raw.dtype) / (2 * ordered.isfinite().sum(2, keepdim=True).clamp_min(1))).mT
     steps = torch.arange(SPLITS, dtype=raw.dtype, device=raw.device)
     splits = (rank[..., None] * SPLITS - steps).clamp_(0, 1)

@@ -13,13 +13,17 @@ PER_TABLE = 7
 
 @dataclass(frozen=True)
 class Neighbours:
-    graph: Tensor  # (B, C, C), dense or sparse
+    links: Tensor  # (B C, B C), sparse: all tables' graphs along one diagonal
     degree: Tensor  # (B, C)
 
     @classmethod
     def of(cls, graph: Tensor, dtype: torch.dtype) -> "Neighbours":
-        graph = graph.to(dtype)
-        return cls(graph, torch.bmm(graph, torch.ones(*graph.shape[:2], 1, dtype=dtype, device=graph.device))[..., 0])
+        """From a dense or sparse (B, C, C) graph."""
+        (tables, columns, _), ends = graph.shape, graph.to_sparse().coalesce().indices()
+        ends, size = ends[0] * columns + ends[1:], tables * columns
+        ones = torch.ones_like(ends[0], dtype=dtype)
+        links = torch.sparse_coo_tensor(ends, ones, (size, size), is_coalesced=True, check_invariants=False)
+        return cls(links, ends[0].bincount(minlength=size).view(tables, columns).to(dtype))
 
     def sums(self, values: Tensor) -> tuple[Tensor, Tensor]:
         """For (B, R, C) values, each linked column's own share and the sum of its neighbours' shares.
@@ -27,25 +31,31 @@ class Neighbours:
         A hub's share is small. What all columns have in common is taken out first: any graph would find that.
         """
         linked = (self.degree > 0)[:, None]
-        common = (values * linked).sum(2, keepdim=True) / linked.sum(2, keepdim=True).clamp_min(50)
+        common = values @ linked.mT.to(values.dtype) / linked.sum(2, keepdim=True).clamp_min(50)
         own = (values - common).mul_(linked * (self.degree[:, None] + 1).rsqrt())
-        return own, torch.bmm(self.graph, own.mT.contiguous()).mT
+        return own, (self.links @ own.mT.flatten(0, 1).contiguous()).unflatten(0, self.degree.shape).mT
 
     def among(self, columns: Tensor) -> Tensor:
         """The dense graph over some columns, (B, M) -> (B, M, M)."""
-        picker = self.degree.new_zeros(*self.degree.shape, columns.shape[1]).scatter_(1, columns[:, None], 1)
-        return picker.mT @ torch.bmm(self.graph, picker)
+        tables, size = columns.shape
+        place = torch.full_like(self.degree, size, dtype=torch.long)  # other columns share a place that is cut off
+        place.scatter_(1, columns, torch.arange(size, device=columns.device).expand_as(columns))
+        first, second = self.links.indices()
+        graph = self.degree.new_zeros(tables, size + 1, size + 1)
+        graph[first // place.shape[1], place.take(first), place.take(second)] = 1
+        return graph[:, :size, :size]
 
 
 def describe_links(
-    neighbours: Neighbours, own: Tensor, others: Tensor, effects: Tensor, classes: Classes
+    neighbours: Neighbours, own: Tensor, others: Tensor, pooled: Tensor, effects: Tensor, classes: Classes
 ) -> tuple[Tensor, Tensor]:
     """Statistics per column (B, C, PER_COLUMN) and per table (B, PER_TABLE); all are 0 for a graph with no link.
 
-    `own` and `others` are the support's `sums`, and `effects` (B, P, C) its t statistics.
+    `own` and `others` are the support's `sums`, `pooled` the z scores of both together, and `effects` (B, P, C) its
+    t statistics.
     """
     rows = own.shape[1]
-    own, others, pooled = (Scaling.fit(values)(values) for values in (own, others, own + others))
+    own, others = (Scaling.fit(values)(values) for values in (own, others))
     own_effects, other_effects = classes.contrasts @ own, classes.contrasts @ others
     shared_effect = (own_effects * other_effects).mean(1)
     between = (classes.means(own) * classes.means(others) * classes.counts.mT).sum(1)

@@ -7,10 +7,11 @@ from torch import Tensor, nn
 
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.default import basis, survey
-from knowstfm.models.default.kernel import Fit, Rows
+from knowstfm.models.default.kernel import Fit
 from knowstfm.models.default.readout import Readout
-from knowstfm.models.default.rounds import Round, State
-from knowstfm.models.default.table import Encoded, Table
+from knowstfm.models.default.rounds import ColumnBlock, Round, State
+from knowstfm.models.default.table import Table
+from knowstfm.models.default.views import compare
 from knowstfm.models.layers import MLP
 from knowstfm.models.task import Task
 
@@ -30,7 +31,7 @@ class Context:
     """What the network has made of the support rows: all that a query needs."""
 
     table: Table
-    views: Tensor  # (B, VIEWS, C) weights of the columns
+    views: Tensor  # (B, WEIGHTINGS, C) weights of the columns
     summary: Tensor  # (B, 1, E)
     fits: list[Fit]
 
@@ -59,7 +60,7 @@ class KernelNet(Backbone):
         self.readout = Readout(width, settings.rounds)
 
     def adapted_blocks(self) -> list[nn.Module]:
-        return [each.block for each in self.rounds]
+        return [module for module in self.modules() if isinstance(module, ColumnBlock)]
 
     def forward(self, task: Task) -> Tensor:
         return self.classify(self.study(task), task.query)
@@ -77,7 +78,8 @@ class KernelNet(Backbone):
         focused = [each.take_along_dim(table.focus[..., None], 1) for each in (surveyed, table.per_column)]
         columns = self.embed_column(torch.cat([*focused, per_column], 2)) + summary[:, None]
         kinds = self.feature_kinds.view(2, basis.FEATURES, -1)[table.basis.categorical.long()]
-        state, fits = State(summary[:, None], columns, self.embed_feature(per_feature) + kinds), []
+        state = State(summary[:, None], columns, self.embed_feature(per_feature) + kinds)
+        fits: list[Fit] = []
         for each in self.rounds:
             state, fit = each(state, support, table.classes, correlation, graph, fits[-1] if fits else None)
             fits.append(fit)
@@ -89,27 +91,3 @@ class KernelNet(Backbone):
             encoded = encoded.emphasised(emphasis, context.table.focus)
         rows = compare(encoded, context.table, context.views)
         return self.readout(context.summary, context.fits, context.table.classes, rows)
-
-
-def compare(rows: Encoded, table: Table, views: Tensor) -> Rows:
-    """Inner products of `rows` with the support rows and with themselves, under each view's weights."""
-    support, plain = table.support, views[:, : survey.PLAIN_VIEWS]
-    products, norms = weighted_products(rows.scores, support.scores, plain)
-    pooled, pooled_norms = torch.zeros_like(products[:, :1]), torch.zeros_like(norms[:, :1])
-    matches, rare_norms = pooled, pooled_norms
-    if rows.pooled is not None and support.pooled is not None:
-        pooled, pooled_norms = weighted_products(rows.pooled, support.pooled, views[:, -2:-1])
-    weights = views[:, -1].gather(1, table.focus)[:, None, None]
-    for column in support.rare_levels.isfinite().any(1).any(0).nonzero()[:, 0].tolist():
-        codes, weight = rows.rare_levels[:, None, :, column], 4 * weights[..., column]
-        matches = matches + weight[..., None] * (codes[..., None] == support.rare_levels[:, None, None, :, column])
-        rare_norms = rare_norms + weight * codes.isfinite()
-    norms = torch.cat([norms, pooled_norms, rare_norms], 1)
-    compared = Rows(rows.features, torch.cat([products, pooled, matches], 1), norms)
-    trends = basis.trends(rows.features)
-    return compared.with_view(trends @ table.whitener, trends, basis.trends(support.features))
-
-
-def weighted_products(rows: Tensor, support: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
-    products = (rows[:, None] * weights[:, :, None]).flatten(1, 2) @ support.mT
-    return products.unflatten(1, (weights.shape[1], -1)), weights @ rows.square().mT

@@ -59,9 +59,10 @@ class Table:
         if task.graph is not None:
             neighbours = Neighbours.of(task.graph, raw.dtype)
             own, others = neighbours.sums(scores)
-            graph = neighbours, Scaling.fit(own + others)
-            pooled = graph[1](own + others)
-            link_columns, link_table = describe_links(neighbours, own, others, effects.moderated, classes)
+            together = own + others
+            graph = neighbours, Scaling.fit(together)
+            pooled = graph[1](together)
+            link_columns, link_table = describe_links(neighbours, own, others, pooled, effects.moderated, classes)
 
         focus = effects.salience().topk(min(focus_size, columns), dim=1).indices
         basis, features = Basis.fit(pick(raw, focus), pick(scores, focus), categorical.gather(1, focus))

@@ -82,7 +82,7 @@ def draw_table(rng: Generator, shape: Shape) -> tuple[Simulated, np.ndarray]:
         if len(np.unique(table.labels[order[: shape.support]])) == shape.classes:
             break
     values, labels = table.values[order], table.labels[order]
-    kept = slice(None)
+    kept: slice | np.ndarray = slice(None)
     if shape.family == "shortlist":
         kept = shortlist(rng, values[: shape.support], labels[: shape.support], shape.columns)
     values, categorical = values[:, kept], table.categorical[kept]

@@ -26,7 +26,7 @@ def simulate_expression(rng: Generator, rows: int, genes: int, classes: int, pat
     in_pathways, in_factors, in_genes = np.sqrt(rng.dirichlet([4, 0.2, 0.3] if pathway_led else [0.8, 1, 1.5]))
 
     pathways, groups = pathway_signal(rng, states, genes, strength * in_pathways, pathway_led)
-    count = rng.integers(3, 25)
+    count = int(rng.integers(3, 25))
     factors = normal(rng, rows, count)
     skewed = rng.random(count) < 0.3  # such as the share of one cell type
     factors[:, skewed] = np.exp(0.8 * factors[:, skewed]) - 1.4

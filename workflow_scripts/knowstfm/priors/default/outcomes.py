@@ -11,7 +11,7 @@ def risk_scores(
 ) -> np.ndarray:
     """A standardised score per class, (R, K), from z scores `inputs`. Categories act through their levels too."""
     columns = inputs.shape[1]
-    importance = rng.gamma(log_uniform(rng, 0.1, 2), size=columns) + 1e-6
+    importance = rng.gamma(log_uniform(rng, 0.1, 2), size=(columns,)) + 1e-6
     importance /= importance.sum()
     inputs = inputs.clip(-4, 4).copy()
     for column in np.flatnonzero(categorical & (rng.random(columns) < 0.5)):
@@ -19,13 +19,12 @@ def risk_scores(
         inputs[:, column] = normal(rng, codes.max() + 1)[codes]
     shares = rng.dirichlet([0.9, 0.5, 0.45, 0.25])
     parts = (trends, curves, rules, interactions)
-    return standardise(
-        sum(
-            np.sqrt(share) * standardise(part(rng, inputs, importance, classes))
-            for part, share in zip(parts, shares, strict=True)
-            if share > 0.02
-        )
-    )
+    terms = [
+        np.sqrt(share) * standardise(part(rng, inputs, importance, classes))
+        for part, share in zip(parts, shares, strict=True)
+        if share > 0.02
+    ]
+    return standardise(np.sum(terms, axis=0))
 
 
 def trends(rng: Generator, inputs: np.ndarray, importance: np.ndarray, classes: int) -> np.ndarray:
@@ -42,15 +41,13 @@ def curves(rng: Generator, inputs: np.ndarray, importance: np.ndarray, classes: 
         np.abs(shifted),
     ]
     weights = rng.dirichlet([0.6, 0.6, 0.4])
-    return sum(
-        np.sqrt(weight) * trends(rng, standardise(shape), importance, classes)
-        for shape, weight in zip(shapes, weights, strict=True)
-    )
+    terms = [trends(rng, standardise(shape), importance, classes) for shape in shapes]
+    return np.tensordot(np.sqrt(weights), terms, 1)
 
 
 def rules(rng: Generator, inputs: np.ndarray, importance: np.ndarray, classes: int) -> np.ndarray:
     """Conjunctions of thresholds, as the paths of a decision tree are."""
-    count, depth = int(log_uniform(rng, 2, 30)), rng.integers(2, 4)
+    count, depth = int(log_uniform(rng, 2, 30)), int(rng.integers(2, 4))
     tested = rng.choice(len(importance), (count, depth), p=importance)
     met = (inputs[:, tested] * rng.choice([-1, 1], tested.shape) > 0.7 * normal(rng, count, depth) - 0.2).all(2)
     return met @ normal(rng, count, classes)

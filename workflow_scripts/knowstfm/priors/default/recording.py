@@ -23,7 +23,7 @@ def record(rng: Generator, hidden: np.ndarray) -> tuple[np.ndarray, np.ndarray, 
             amount = np.expm1(kept[:, column] * rng.uniform(0.3, 1.8))
             values[:, column] = np.ceil(2 * amount) if rng.random() < 0.5 else amount
         elif kind in ("graded", "flag"):
-            cuts = np.sort(normal(rng, 1 if kind == "flag" else rng.integers(2, 9)).clip(-1.9, 1.9))
+            cuts = np.sort(normal(rng, 1 if kind == "flag" else int(rng.integers(2, 9))).clip(-1.9, 1.9))
             values[:, column] = kept[:, column] = np.searchsorted(cuts, quantity)
         elif kind == "category":
             values[:, column], kept[:, column] = categorise(rng, quantity)

@@ -1,5 +1,7 @@
 """Simulated tables of the kind that clinics, labs and firms keep: tens of columns of mixed types."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.random import Generator
 
@@ -15,6 +17,8 @@ from knowstfm.priors.default.draws import (
 )
 from knowstfm.priors.default.outcomes import assign_classes, risk_scores
 from knowstfm.priors.default.recording import leave_gaps, record
+
+BENDS: list[Callable] = [np.tanh, np.abs, np.sin, np.sign, np.positive, lambda inputs: inputs.clip(0)]
 
 
 def simulate_records(rng: Generator, rows: int, columns: int, classes: int) -> Simulated:
@@ -86,13 +90,13 @@ def mix(rng: Generator, factors: np.ndarray, loadings: np.ndarray, own: np.ndarr
 
 def layered_network(rng: Generator, rows: int, columns: int, classes: int) -> tuple[np.ndarray, np.ndarray]:
     """Columns and class scores that are nodes of one sparse, noisy, random network."""
-    depth = rng.integers(2, 5)
-    width = max((columns + classes) // depth + 1 + rng.integers(6), classes)
+    depth = int(rng.integers(2, 5))
+    width = max((columns + classes) // depth + 1 + int(rng.integers(6)), classes)
     noise, layers = log_uniform(rng, 0.03, 0.7), [normal(rng, rows, width)]
     for _ in range(depth - 1):
         weights = normal(rng, width, width) * (rng.random((width, width)) < log_uniform(rng, 1.5, 6) / width)
         inputs = standardise(layers[-1] @ weights) + 0.5 * normal(rng, width)
-        bend = [np.tanh, np.abs, np.sin, np.sign, np.positive, lambda x: x.clip(0)][rng.integers(6)]
+        bend = BENDS[rng.integers(len(BENDS))]
         layers.append(standardise(standardise(bend(inputs)) + noise * normal(rng, rows, width)))
     nodes = np.hstack(layers)
     targets = rng.integers(1, depth) * width + np.arange(classes)
