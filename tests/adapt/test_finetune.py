@@ -9,7 +9,8 @@ from knowstfm.adapt.adapters import Adapter
 from knowstfm.adapt.episodes import Episodes
 from knowstfm.adapt.finetune import Run, TuningJob, TuningSettings, finetune, finetune_many, tune
 from knowstfm.adapt.lockstep import batches
-from knowstfm.models import accelerate
+from knowstfm.adapt.settings import SLOTS
+from knowstfm.models import accelerate, layers
 from knowstfm.models.catalog import build_backbone
 from knowstfm.models.plain import plain_twin
 from torch.func import functional_call
@@ -188,3 +189,14 @@ def test_a_bad_setting_is_named_with_its_value(setting):
 def test_knowstfm_needs_a_graph(model, table):
     with pytest.raises(ValueError, match="needs a graph"):
         finetune(model, *table, quick(), 0)
+
+
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-4), ("bfloat16", 0.03)])
+def test_the_gpus_way_of_attending_and_batching_agrees_on_the_cpu(
+    model, table, chain, monkeypatch, precision, tolerance
+):
+    jobs = [TuningJob(*table, quick(max_steps=3, precision=precision, schedule=[slot]), 0, chain) for slot in SLOTS]
+    expected = [report.loss_after for _, report in finetune_many(model, jobs)]
+    monkeypatch.setattr(layers, "is_fused_faster", lambda key: True)
+    assert [report.loss_after for _, report in finetune_many(model, jobs, 3)] == pytest.approx(expected, abs=tolerance)

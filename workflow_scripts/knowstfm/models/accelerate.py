@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.func import functional_call
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.device import autocast
@@ -55,7 +57,9 @@ def call(model: Backbone, weights: dict[str, Tensor], task: Task, per_table: boo
     def one(weights: dict[str, Tensor], table: dict) -> Tensor:
         return functional_call(model, weights, (replace(task, **table),), tie_weights=False)[0]
 
-    return torch.vmap(one)(weights, {name: part[:, None] for name, part in vars(task).items() if torch.is_tensor(part)})
+    tables = {name: part[:, None] for name, part in vars(task).items() if torch.is_tensor(part)}
+    with sdpa_kernel(SDPBackend.MATH):  # vmap hides from the fused kernels which inputs need gradients
+        return torch.vmap(one)(weights, tables)
 
 
 @cache
@@ -68,7 +72,7 @@ def compiled_call() -> Forward:
 
     run: Forward = config.patch(recompile_limit=MOST_GRAPHS)(torch.compile(call))
 
-    def attempt(*arguments: object) -> Tensor:
+    def attempt(*arguments: Any) -> Tensor:
         nonlocal run
         try:
             return run(*arguments)

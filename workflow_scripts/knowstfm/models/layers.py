@@ -12,11 +12,15 @@ MANY_KEYS = 192  # from here on, prediction is faster in PyTorch's fused kernel,
 def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None = None, scale: float | None = None) -> Tensor:
     """softmax(scale Q K' + bias) V on (..., H, tokens, D), whose leading axes broadcast."""
     scale = query.shape[-1] ** -0.5 if scale is None else scale
-    if not query.is_cpu or (key.shape[-2] >= MANY_KEYS and not torch.is_grad_enabled()):
+    if is_fused_faster(key):
         return attend_fused(query, key, value, bias, scale)
-    # On the CPU, two matrix products are severalfold faster than the fused kernel's backward pass.
     logits = query @ (key.contiguous() * scale).mT
     return softmax(logits if bias is None else logits + bias.to(logits.dtype)) @ value
+
+
+def is_fused_faster(key: Tensor) -> bool:
+    """On the CPU, two matrix products are severalfold faster than the fused kernel's backward pass."""
+    return not key.is_cpu or (key.shape[-2] >= MANY_KEYS and not torch.is_grad_enabled())
 
 
 def attend_fused(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, scale: float) -> Tensor:
