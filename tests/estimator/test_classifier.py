@@ -173,3 +173,13 @@ def test_a_saved_model_is_whole_and_a_newer_or_cut_one_is_refused(simulate, chai
     for name, message in [("newer", "version 99"), ("cut", "cut short")]:
         with pytest.raises(ValueError, match=message):
             KnowsTFMClassifier.load(tmp_path / name)
+
+
+def test_a_graph_counts_as_far_as_the_rows_bear_it_out(simulate):
+    X, y = simulate(60, 200, markers=20, effect=0.7)
+    true = nx.relabel_nodes(nx.caveman_graph(10, 20), dict(enumerate(X.columns)))
+    false = nx.relabel_nodes(true, dict(zip(X.columns, np.random.default_rng(0).permutation(X.columns), strict=True)))
+    with_true, with_false, without = (
+        KnowsTFMClassifier(graph=graph).fit(X[:24], y[:24]).predict_proba(X[24:]) for graph in (true, false, None)
+    )
+    assert np.abs(with_false - without).mean() < np.abs(with_true - without).mean() / 3

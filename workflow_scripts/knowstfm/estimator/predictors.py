@@ -11,7 +11,8 @@ from scipy import sparse
 from torch import Tensor
 
 from knowstfm.models.backbone import Backbone
-from knowstfm.models.default.network import KernelNet
+from knowstfm.models.default.neighbours import credibility
+from knowstfm.models.default.network import Context, KernelNet
 from knowstfm.models.task import Task
 
 MAX_CONTEXT = 1500  # rows in one of KernelNet's solves, whose cost is cubic
@@ -84,12 +85,21 @@ class KernelPredictor(Predictor):
     def __init__(self, model: KernelNet, examples: Examples) -> None:
         super().__init__(deepcopy(model).double().requires_grad_(False), examples)
         task, counts = self.task, self.task.labels[0].bincount()
-        self.contexts, self.correction = [], torch.zeros_like(counts, dtype=torch.float64)
+        self.contexts: list[tuple[float, Context]] = []
+        self.correction = torch.zeros_like(counts, dtype=torch.float64)
         hands = deal(examples.labels)
         for hand in hands:
-            labels = task.labels[:, hand]
-            self.contexts.append(self.model.study(replace(task, support=task.support[:, hand], labels=labels)).slim())
-            self.correction += (counts.double() / labels[0].bincount()).log() / len(hands)
+            part = replace(task, support=task.support[:, hand], labels=task.labels[:, hand])
+            self.contexts += [(share / len(hands), context) for share, context in self.study(part)]
+            self.correction += (counts.double() / part.labels[0].bincount()).log() / len(hands)
+
+    def study(self, task: Task) -> list[tuple[float, Context]]:
+        """Contexts and their shares. A graph counts as far as the rows bear it out, unless tuning vouched for it."""
+        context = self.model.study(task).slim()
+        vouched = any(slot.state_dict() for slot in self.model.graph_slots())
+        if task.graph is None or vouched or (share := credibility(context.table.per_table).item()) > 0.99:
+            return [(1, context)]
+        return [(share, context), (1 - share, self.model.study(replace(task, graph=None)).slim())]
 
     def logits(self, rows: np.ndarray) -> Tensor:
         _, support, columns = self.task.support.shape
@@ -98,8 +108,8 @@ class KernelPredictor(Predictor):
         return torch.cat([self.emphasised_logits(part, None) for part in query.split(chunk, 1)])
 
     def emphasised_logits(self, rows: Tensor, emphasis: Tensor | None) -> Tensor:
-        logits = [self.model.classify(context, rows, emphasis)[0] for context in self.contexts]
-        return torch.stack(logits).mean(0) + self.correction
+        logits = [share * self.model.classify(context, rows, emphasis)[0] for share, context in self.contexts]
+        return torch.stack(logits).sum(0) + self.correction
 
 
 def build_predictor(model: Backbone, examples: Examples) -> Predictor:

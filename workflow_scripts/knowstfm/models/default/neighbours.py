@@ -9,6 +9,7 @@ from knowstfm.models.default.statistics import Classes, Scaling, root_mean_squar
 
 PER_COLUMN = 9
 PER_TABLE = 7
+TESTS = 4  # the last statistics per table are squashed z scores, near 0 for a graph that knows nothing
 
 
 @dataclass(frozen=True)
@@ -92,3 +93,8 @@ def describe_links(
         z_score(fame * (sizes - sizes.mean(1, keepdim=True))),
     ]
     return torch.stack(per_column, 2), torch.stack(per_table, 1)
+
+
+def credibility(per_table: Tensor) -> Tensor:
+    """From 0 to 1, how far the support rows bear the graph out. It is one half when the best test is two sigma."""
+    return torch.sigmoid(3 * (per_table[:, -TESTS:].amax(1).clamp_min(0).expm1() - 2))
