@@ -1,4 +1,4 @@
-"""Making training passes fast without changing what they compute. `docs/performance.md` has what each step buys."""
+"""Making training passes fast without changing what they compute. `docs/performance.md` has the figures."""
 
 import ctypes
 import platform
@@ -18,7 +18,7 @@ from knowstfm.models.backbone import Backbone
 from knowstfm.models.device import autocast
 from knowstfm.models.task import Task
 
-# Compiling takes about a minute and saves some 10 ms a step. On a CPU it saves less, and nothing on large tables.
+# An estimate: a minute of compiling against 10 ms saved a step. On a CPU it was measured to save less.
 GPU_STEPS_TO_REPAY_COMPILING = 6_000
 MOST_GRAPHS = 64  # a process needs one for each backbone, adaptation and schedule that it meets
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4  # from glibc's malloc.h
