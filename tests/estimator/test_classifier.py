@@ -183,3 +183,18 @@ def test_a_graph_counts_as_far_as_the_rows_bear_it_out(simulate):
         KnowsTFMClassifier(graph=graph).fit(X[:24], y[:24]).predict_proba(X[24:]) for graph in (true, false, None)
     )
     assert np.abs(with_false - without).mean() < np.abs(with_true - without).mean() / 3
+
+
+def test_decimal_commas_are_refused_by_name(simulate):
+    X, y = simulate()
+    with pytest.raises(ValueError, match=r"'g1'.*comma"):
+        KnowsTFMClassifier().fit(X.assign(g1=X["g1"].round(1).astype(str).str.replace(".", ",")), y)
+
+
+def test_automatic_selection_keeps_the_markers_and_no_crowd_of_chance_differences(simulate, monkeypatch):
+    monkeypatch.setattr(predictors, "SURVEY_WORK", 100**2 * 200)
+    X, y = simulate(100, 3000, markers=5)
+    kept = X[KnowsTFMClassifier().fit(X, y).selected_features_]
+    assert kept.shape[1] == 200
+    assert list(kept.columns[:5]) == ["g0", "g1", "g2", "g3", "g4"]
+    assert np.median(np.abs(kept[y == 0].mean() - kept[y == 1].mean())) < 0.25  # 0.14 by chance; 0.43 for the top 200

@@ -25,6 +25,7 @@ from knowstfm.features.labels import encode_labels
 from knowstfm.features.selection import select_columns
 from knowstfm.graphs.sources import load_graph
 from knowstfm.models.backbone import Backbone
+from knowstfm.models.default.network import KernelNet
 from knowstfm.models.device import choose_device
 
 ADAPTATIONS = ("auto", "none", *LEARNING_RATES)
@@ -164,7 +165,8 @@ class KnowsTFMClassifier(ClassifierMixin, BaseEstimator):
         model.check(len(table), min(limit, table.shape[1]), len(classes), tuning=settings is not None)
 
         encoder = Encoder.fit(table)
-        kept, dropped = select_columns(table, encoder, labels, limit)
+        weighs_all = self.selection == "auto" and isinstance(model, KernelNet)
+        kept, dropped = select_columns(table, encoder, labels, limit, discoveries_only=weighs_all)
         if not len(kept):
             raise ValueError("No column of X varies: each is empty, constant or an id.")
         graph = self._project_graph(table.columns, kept)
@@ -200,7 +202,7 @@ class KnowsTFMClassifier(ClassifierMixin, BaseEstimator):
         if not graph.nnz and not index.covers(columns).any():
             raise ValueError(
                 f"The graph names none of X's columns ({some_of(columns, 3)}); its nodes are "
-                f"{some_of(list(index.names), 3)}. Give X as a data frame whose columns have the nodes' names."
+                f"[{some_of(list(index.names), 3)}]. Give X as a data frame whose columns have the nodes' names."
             )
         return graph
 

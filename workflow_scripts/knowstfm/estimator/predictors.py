@@ -17,7 +17,7 @@ from knowstfm.models.task import Task
 
 MAX_CONTEXT = 1500  # rows in one of KernelNet's solves, whose cost is cubic
 MIN_PER_CLASS = 10  # in each context, where the class has as many
-SURVEY_WORK = 2.4e9  # context rows squared x columns: 60,000 columns at 200 rows, 1,000 at 1,500
+SURVEY_WORK = 1e10  # context rows squared x columns: 60,000 columns at 400 rows, 4,444 at 1,500
 QUERY_CELLS = 1_000_000
 EXPLAINED_ROWS = 200
 

@@ -13,6 +13,7 @@ LARGEST = 1e15  # values are clipped here, where float32 can still square and su
 MAX_LEVELS = 1000  # rarer levels count as missing
 BLOCK_CELLS = 1_000_000
 NO_NUMBER = {"na", "n/a", "nan", "null", "none", "#n/a", "?", "-", "."}  # gaps, in a column of numbers
+WITH_COMMA = r"[+-]?\d[\d.]*(,\d+)+(\.\d+)?([eE][+-]?\d+)?"
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,11 @@ def holds_numbers(text: pd.Series, name: object) -> bool:
         raise ValueError(
             f"Column {name!r} holds numbers, but also {text[words].iloc[0]!r}. Make that a number or NaN, "
             "or give the column the dtype 'category'."
+        )
+    if words.any() and text[words].str.fullmatch(WITH_COMMA).all() and text.nunique() > 10:
+        raise ValueError(
+            f"Column {name!r} holds numbers with a comma, such as {text[words].iloc[0]!r}. Read the file with "
+            "decimal=',' or thousands=',', or give the column the dtype 'category'."
         )
     return not words.any()
 

@@ -3,18 +3,23 @@
 import numpy as np
 import pandas as pd
 import torch
+from scipy import stats
 
 from knowstfm.features.encoding import Encoder
 from knowstfm.models.default.effects import ColumnEffects
 from knowstfm.models.default.statistics import Classes
 
+FALSE_DISCOVERY_RATE = 0.5
+
 
 def select_columns(
-    table: pd.DataFrame, encoder: Encoder, labels: np.ndarray, limit: int
+    table: pd.DataFrame, encoder: Encoder, labels: np.ndarray, limit: int, discoveries_only: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """Positions of the columns to keep, in the table's order, and of those that hold one value or none.
 
-    When more than `limit` vary, the largest moderated t statistics win, as they do for the default model's focus.
+    When more than `limit` vary, the largest moderated t statistics win, as they do for the default model's focus. With
+    `discoveries_only`, those that chance would not explain win, and the most variable columns fill the other places:
+    thousands of columns picked for a chance difference would look like a broad signal to a model that weighs them all.
     """
     classes = Classes.of(torch.tensor(labels)[None], int(labels.max()) + 1, torch.float64)
     varies, effects = [], []
@@ -26,6 +31,10 @@ def select_columns(
     usable = np.concatenate(varies)
     kept = np.flatnonzero(usable)
     if len(kept) > limit:
-        salience = ColumnEffects.join(effects).salience()[0].numpy()
-        kept = np.sort(kept[np.argsort(-salience[kept], kind="stable")[:limit]])
+        joined = ColumnEffects.join(effects)
+        salience, spread = joined.salience()[0].numpy()[kept], joined.spread[0].numpy()[kept]
+        if discoveries_only:
+            p_values = (2 * classes.contrasts.shape[1] * stats.norm.sf(salience)).clip(max=1)
+            salience = salience * (stats.false_discovery_control(p_values) <= FALSE_DISCOVERY_RATE)
+        kept = np.sort(kept[np.lexsort((-spread, -salience))[:limit]])
     return kept, np.flatnonzero(~usable)
