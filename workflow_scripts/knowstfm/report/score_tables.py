@@ -93,7 +93,7 @@ def selections_by_arms(sheet: Sheet, arms: Sequence[str]) -> Table:
     notes = [
         "Ranks are among the arms that ran, over the data sets that they share (1 is best), as autorank gives them.",
         "Marks compare KnowsTFM with Vanilla FT by Wilcoxon's paired test over data sets, with Holm's correction over "
-        "the rows: *** p < 0.001, ** p < 0.01, * p < 0.05, and ns for a tie.",
+        "the rows: *** p < 0.001, ** p < 0.01, * p < 0.05, and ns otherwise.",
     ]
     header = ["Model", "Selection", *map(grid.label, [*arms, *grid.config["baselines"]])]
     return _finish(sheet, ", for each selection", header, rows, notes)

@@ -101,17 +101,20 @@ class Sheet:
         return self.grid.label(models[0]) if len(models) == 1 else f"Mean of {len(models)} nano checkpoints"
 
     def tests(self, pairs: Iterable[tuple[Method, Method]]) -> list[str]:
-        """A line for each paired test, as one family for Holm's correction."""
+        """A line for each paired test, as one family. An interval that excludes 0 is never called a tie."""
         found = [(*pair, result) for pair in pairs if (result := self.compare(*pair)) and result.count > 1]
         if not found:
             return []
+        smallest_p = len(found) * 2 / 2 ** len(self.datasets)
         lines = [
             f"Paired over data sets, with 95% intervals and Wilcoxon's test, Holm-corrected over these {len(found)}."
-            + " With fewer than six data sets no difference can be significant." * (len(self.datasets) < 6)
+            + " With so few data sets, none of them could be significant." * (smallest_p >= LEVEL)
         ]
         for (first, second, result), p in zip(found, holm([result.p for *_, result in found]), strict=True):
             other = self.name(second) if second.arm == BASELINE_ARM else self.grid.label(second.arm)
-            verdict = "a tie" if p >= LEVEL else "better" if result.wins > result.losses else "worse"
+            verdict = "a tie" if result.low <= 0 <= result.high else "undecided"
+            if p < LEVEL:
+                verdict = "better" if result.wins > result.losses else "worse"
             lines.append(
                 f"{self.name(first)}: {self.grid.label(first.arm)} − {other} = {result.mean:+.3f} "
                 f"[{result.low:+.3f}, {result.high:+.3f}], {result.wins} won and {result.losses} lost of "
