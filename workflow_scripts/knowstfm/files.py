@@ -1,10 +1,14 @@
 """Writing files so that a kill or a full disk never leaves half of one."""
 
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from glob import escape
 from os import PathLike
 from pathlib import Path
 from uuid import uuid4
+
+ABANDONED_SECONDS = 600  # a live writer is never so quiet, so such a scratch file was left by a kill
 
 
 @contextmanager
@@ -12,6 +16,10 @@ def atomic_path(path: str | PathLike[str]) -> Iterator[Path]:
     """Yield a scratch path with the same suffixes, which replaces `path` only if the block succeeds."""
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
+    for leftover in target.parent.glob(f".partial-????????-{escape(target.name)}"):
+        with suppress(OSError):
+            if time.time() - leftover.stat().st_mtime > ABANDONED_SECONDS:
+                leftover.unlink()
     scratch = target.with_name(f".partial-{uuid4().hex[:8]}-{target.name}")
     try:
         yield scratch

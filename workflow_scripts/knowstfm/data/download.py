@@ -1,8 +1,6 @@
 """Downloads that end in the whole, right file or in no file."""
 
 import hashlib
-import time
-from glob import escape
 from os import PathLike
 from pathlib import Path
 
@@ -20,11 +18,6 @@ def download(url: str, path: str | PathLike[str], checksum: str | None = None, r
     algorithm, _, expected = (checksum or "sha256:").lower().partition(":")
     if algorithm not in ("md5", "sha256"):
         raise ValueError(f"checksum={checksum!r} names no algorithm. Write 'md5:HEX' or 'sha256:HEX'.")
-    for leftover in target.parent.glob(f".partial-????????-{escape(target.name)}"):
-        if (
-            time.time() - leftover.stat().st_mtime > retries.timeout
-        ):  # left by a kill: a live transfer is never so quiet
-            leftover.unlink(missing_ok=True)
 
     def attempt() -> None:
         with atomic_path(target) as scratch:
