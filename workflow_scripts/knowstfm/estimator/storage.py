@@ -19,6 +19,7 @@ from knowstfm.features.encoding import Encoder
 from knowstfm.files import atomic_path
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.checkpoint import pack_backbone, unpack_backbone
+from knowstfm.pipeline.records import check_version
 
 FORMAT_VERSION = 1
 HEADER_KEY = "knowstfm.estimator"
@@ -73,8 +74,7 @@ def read_model(path: str | PathLike[str]) -> tuple[dict[str, Any], Learnt, Backb
             header = json.loads((file.metadata() or {})[HEADER_KEY])
     except (SafetensorError, KeyError) as error:
         raise ValueError(f"{path} is not a model that KnowsTFMClassifier.save wrote, or it is cut short.") from error
-    if (found := header["format_version"]) > FORMAT_VERSION:
-        raise ValueError(f"{path} has format version {found}, and this knowstfm reads up to {FORMAT_VERSION}. Upgrade.")
+    check_version(path, header["format_version"], FORMAT_VERSION)
     tensors = load_file(path)
     weights = {name.removeprefix(BACKBONE): each for name, each in tensors.items() if name.startswith(BACKBONE)}
     model = unpack_backbone(weights, header["backbone"])

@@ -13,6 +13,7 @@ from torch import Tensor
 from knowstfm.files import atomic_path
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.catalog import build_architecture
+from knowstfm.pipeline.records import check_version
 
 FORMAT_VERSION = 1
 HEADER_KEY = "knowstfm.backbone"
@@ -31,11 +32,7 @@ def pack_backbone(model: Backbone) -> tuple[dict[str, Tensor], dict[str, Any]]:
 
 def unpack_backbone(tensors: dict[str, Tensor], header: dict[str, Any]) -> Backbone:
     """The packed model, on the CPU."""
-    if header["format_version"] > FORMAT_VERSION:
-        raise ValueError(
-            f"This model has format version {header['format_version']}, but this knowstfm reads up to "
-            f"{FORMAT_VERSION}. Upgrade knowstfm."
-        )
+    check_version("This model", header["format_version"], FORMAT_VERSION)
     with torch.random.fork_rng(devices=[]):  # loading must not move the caller's random numbers
         model = build_architecture(header["architecture"], header["settings"])
     model.load_state_dict(tensors)
