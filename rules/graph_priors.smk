@@ -69,7 +69,9 @@ rule graph_prior_scores:
         runtime=growing(15),
     params:
         code=code("graph_prior_scores.py"),
-        study=PRIOR_STUDY | {"entries": {prior: config["priors"][prior] for prior in PRIOR_STUDY["priors"]}},
+        study=PRIOR_STUDY
+        | {"entries": {prior: config["priors"][prior] for prior in PRIOR_STUDY["priors"]}}
+        | {"local": bool(DATA_DIR)},
         facts=lambda wildcards, output: str(Path(output[0]).parent),
     script:
         "../workflow_scripts/graph_prior_scores.py"

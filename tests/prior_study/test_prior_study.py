@@ -26,6 +26,7 @@ STUDY = {
         "uniform_mixture": {"generator": "graph", "weights": {"erdos_renyi": 1, "feedback": 1, "ba_random": 0}},
     },
     "seeds": [0, 1, 2],
+    "local": True,
     "min_minority": 10,
     "protocol": vars(PROTOCOL),
     "backbone": "nanotabpfn-small",

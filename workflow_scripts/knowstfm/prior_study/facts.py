@@ -25,7 +25,7 @@ FRAMES = ("scores", "tasks", "search", "structure")
 
 @dataclass(frozen=True)
 class Facts:
-    study: dict[str, Any]  # the settings that were run, and under `entries` each prior's config entry
+    study: dict[str, Any]  # the settings that were run, each prior's config `entries`, and if tasks were `local`
     scores: pd.DataFrame  # prior, seed, dataset, roc_auc: pooled over the outer folds
     tasks: pd.DataFrame  # prior, dataset, minority, bootstrap_sd: of the seeds' mean difference from the baseline
     search: pd.DataFrame  # as `read_trials` gives it, with the settings as JSON

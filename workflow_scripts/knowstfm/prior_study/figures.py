@@ -76,8 +76,7 @@ def plot_gallery(facts: Facts, path: str | PathLike[str]) -> None:
     figure = Figure(figsize=(max(2.8 * len(families), 8), 6.2 if mixtures else 4), layout="constrained")
     parts = figure.subfigures(1 + bool(mixtures), squeeze=False, height_ratios=[3, 2] if mixtures else [1])[:, 0]
     for axes, family in zip(parts[0].subplots(1, len(families), squeeze=False)[0], families, strict=True):
-        graph = sample_graph(FAMILIES[family](**PICTURED[family]), np.random.default_rng(1), PICTURED_NODES, (1, 3))
-        _draw_graph(axes, graph, COLOURS[family])
+        _draw_graph(axes, _connected_graph(family), COLOURS[family])
         axes.set_title(title(family), color=COLOURS[family], fontsize=10)
     if mixtures:
         panels = parts[1].subplots(1, len(mixtures), sharey=True, squeeze=False)[0]
@@ -89,15 +88,24 @@ def plot_gallery(facts: Facts, path: str | PathLike[str]) -> None:
             axes.set_title(title(name), fontsize=10)
         panels[0].set_ylabel("share of batches")
     caption = (
-        f"One graph of {PICTURED_NODES} nodes from each family, at sparse settings. A node's area grows with its "
-        "children. The target is black, a node with no visible column is hollow, and a red arrow closes a loop."
+        f"A connected graph of {PICTURED_NODES} nodes from each family, at sparse settings. A node's area grows with "
+        "its children. The target is black, a node with no visible column is hollow, and a red arrow closes a loop."
     )
     _save(figure, caption, path)
 
 
+def _connected_graph(family: str) -> CausalGraph:
+    """Loose pieces would take most of the picture."""
+    sampler, rng = FAMILIES[family](**PICTURED[family]), np.random.default_rng(1)
+    while True:
+        graph = sample_graph(sampler, rng, PICTURED_NODES, (1, 3))
+        if nx.is_connected(nx.from_numpy_array(graph.edges)):
+            return graph
+
+
 def _draw_graph(axes: Axes, graph: CausalGraph, colour: str) -> None:
     network = nx.from_numpy_array(graph.edges, create_using=nx.DiGraph, edge_attr=None)
-    places = nx.spring_layout(network.to_undirected(), k=0.7, iterations=200, seed=0)
+    places = nx.kamada_kawai_layout(network.to_undirected())
     seen = set(graph.owner[graph.visible])
     fills = ["black" if node == graph.target else colour if node in seen else "white" for node in network]
     sizes = 35 + 40 * graph.edges.sum(1)

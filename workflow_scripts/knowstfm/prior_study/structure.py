@@ -10,7 +10,7 @@ import pandas as pd
 from knowstfm.priors.causal.samplers import FAMILIES, draw_integer, sample_graph
 
 FINGERPRINTS = {
-    "asymmetry": "largest out-degree − largest in-degree",
+    "asymmetry": "top out-degree − top in-degree",
     "hub": "largest hub (degree)",
     "modularity": "community modularity",
     "depth": "causal depth (longest path)",

@@ -58,11 +58,12 @@ def describe(facts: Facts) -> str:
     nodes, columns, rows = (
         "–".join(map(str, dict.fromkeys(shape[key]))) for key in ("nodes", "node_columns", "support_rows")
     )
+    source = "local copies that stand in for OpenML's files" if study["local"] else "OpenML's files"
     return (
         f"{study['backbone']} with {settings}, pretrained by the {recipe['name']} recipe for {recipe['steps']:,} steps "
         f"of {recipe['batch']} synthetic tables ({nodes} nodes of {columns} columns, {rows} context rows). "
         f"Search: {search['trials']} trials of {search['steps']:,} steps per family, chosen per outer fold. "
-        f"Tasks are cut to {protocol['max_rows']:,} rows and {protocol['max_columns']} columns. "
+        f"Tasks are {source}, cut to {protocol['max_rows']:,} rows and {protocol['max_columns']} columns. "
         f"Pretraining seeds: {len(study['seeds'])} for each of {protocol['folds']} outer folds."
     )
 
