@@ -22,7 +22,7 @@ class MixedScmPrior:
         try:
             from tabicl.prior import PriorDataset
         except ImportError as error:
-            raise ImportError(f"The tabicl generator needs `pip install 'knowstfm[tabicl]'` ({error}).") from error
+            raise ImportError(f"The tabicl generator needs `pip install 'knowstfm[priors]'` ({error}).") from error
 
         with _seeded_globals(int(draw.generator().integers(2**32))):
             rows, labels, widths, _, supports = PriorDataset(
