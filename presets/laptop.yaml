@@ -1,7 +1,7 @@
 # Real data on two cores: the configuration behind results/laptop/. Give data_dir, since the panels stand in for
 # CuMiDa's and cannot be downloaded. Budgets are far below the paper's, and every caption says by how much.
 name: laptop
-build: [table1, all_genes, table4, table5]
+build: [table1, table4, table5]
 command: snakemake TARGET --cores 2 --configfile presets/laptop.yaml --config data_dir=DIR
 
 recipes:
@@ -22,14 +22,10 @@ panels:
     - Huntington_Borovecki
     - Bladder_GSE89_stage
   graph_label: the PrimeKG stand-in
-  selections: [top50_rnd50, all]
+  selections: [top50_rnd50]
   models: &models [nanotabicl-small-small, default]
   tuning: {max_steps: 100}
-  exceptions:
-    - {selections: [top50_rnd50], seeds: [0]}
-    # All genes, as users run the default model.
-    - {selections: [all], models: [nanotabicl-small-small], seeds: []}
-    - {selections: [all], arms: [full, lora, knowstfm, random_graph, shuffled_map, diagonal], seeds: []}
+  exceptions: [{seeds: [0]}]
 
 general:
   models: *models
