@@ -24,7 +24,6 @@ panels:
   graph_label: the PrimeKG stand-in
   selections: [top50_rnd50]
   models: &models [nanotabicl-small-small, default]
-  tuning: {max_steps: 100}
   exceptions: [{seeds: [0]}]
 
 general:
