@@ -68,8 +68,8 @@ rule describe_backbone:
         "../workflow_scripts/describe_backbone.py"
 
 
+# Pretrains the shipped default model again.
 rule default_model:
     input:
         rules.pretrain.output.checkpoint.format(model="default-again"),
-    """Pretrain the shipped default model again."""
     localrule: True
