@@ -10,6 +10,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from knowstfm.files import atomic_path
+from knowstfm.pipeline.records import check_version
 
 FORMAT_VERSION = 1
 
@@ -41,8 +42,7 @@ class RunState:
             version, checksum = int(tensors["version"]), tensors.pop("checksum")
         except (SafetensorError, KeyError) as error:
             raise ValueError(damaged) from error
-        if version > FORMAT_VERSION:
-            raise ValueError(f"{path} has format version {version}; this knowstfm reads {FORMAT_VERSION}. Upgrade it.")
+        check_version(path, version, FORMAT_VERSION)
         if not checksum.equal(_checksum(tensors)):
             raise ValueError(damaged)
 

@@ -13,6 +13,7 @@ from tqdm import trange
 
 from knowstfm.files import atomic_path
 from knowstfm.models.task import Episode
+from knowstfm.pipeline.records import check_version
 from knowstfm.priors.draw import Draw, Prior, split_episode
 
 FORMAT_VERSION = 1
@@ -80,8 +81,7 @@ class DumpedPrior:
         try:
             file = h5py.File(path, "r")
             version = file.attrs.get("format_version", FORMAT_VERSION)
-            if version > FORMAT_VERSION:
-                raise ValueError(f"{path} is a version {version} prior dump; this knowstfm reads {FORMAT_VERSION}.")
+            check_version(path, version, FORMAT_VERSION)
             if (problem := file["problem_type"].asstr()[()]) != "classification":
                 raise ValueError(f"{path} holds {problem} tables. Pretraining needs a classification dump.")
             self.rows, self.labels, self.widths = file["X"], file["y"], file["num_features"][:]
