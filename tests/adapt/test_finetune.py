@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
+from knowstfm.adapt.adamw import AdamW
 from knowstfm.adapt.adapters import Adapter
 from knowstfm.adapt.episodes import Episodes
 from knowstfm.adapt.finetune import Run, TuningJob, TuningSettings, finetune, finetune_many, tune
@@ -48,6 +49,20 @@ def test_every_trainable_tensor_gets_a_gradient(model, table, chain, adaptation,
         parameter.register_hook(lambda gradient, name=name: reached.add(name) if gradient.any() else None)
     tune(model.requires_grad_(False), [run])
     assert reached == dict(run.adapter.named_parameters()).keys()
+
+
+def test_the_optimiser_takes_the_steps_of_pytorchs_adamw():
+    torch.manual_seed(0)
+    theirs = torch.nn.Linear(5, 3)
+    ours = deepcopy(theirs)
+    stock, light = torch.optim.AdamW(theirs.parameters(), 0.1, weight_decay=0.2), AdamW(ours.parameters(), 0.1, 0.2)
+    for step, rows in enumerate(torch.randn(6, 4, 5)):
+        for layer in ours, theirs:
+            (layer(rows) if step % 2 else rows @ layer.weight.T).square().sum().backward()  # the bias is often idle
+        stock.step()
+        stock.zero_grad()
+        light.step()
+    assert_close(ours.state_dict(), theirs.state_dict())
 
 
 def test_only_adapted_weights_move_and_the_given_model_is_untouched(model, table, chain):

@@ -6,7 +6,7 @@ from knowstfm.models.task import Task
 TINY = {
     "pfn": ("nanotabpfn-small", {"width": 32, "heads": 2, "hidden": 48, "layers": 3}),
     "pfn-pre-norm": ("nanotabpfn-small", {"width": 24, "heads": 2, "hidden": 40, "layers": 3, "pre_norm": True}),
-    "icl": ("nanotabicl-small", {"width": 16, "heads": 2, "row_blocks": 3, "inducing_points": 6}),
+    "icl": ("nanotabicl-small", {"width": 16, "heads": 2, "row_blocks": 3, "inducing_points": 12}),
 }
 
 

@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from knowstfm.adapt.adamw import AdamW
 from knowstfm.adapt.adapters import Adapter
 from knowstfm.adapt.episodes import Episodes
 from knowstfm.adapt.lockstep import batches, join, stack
@@ -39,14 +40,13 @@ class Run:
         self.episodes = Episodes(job)
         self.adapter = Adapter(model, job.settings, job.seed)
         rate = job.settings.learning_rate or LEARNING_RATES[job.settings.adaptation]
-        self.optimiser = torch.optim.AdamW(self.adapter.parameters(), rate, weight_decay=WEIGHT_DECAY, fused=True)
+        self.optimiser = AdamW(self.adapter.parameters(), rate, WEIGHT_DECAY)
         self.best: dict[str, Tensor] = {}
         self.steps = self.best_step = self.stale = 0
         self.loss_before = self.best_loss = float("nan")
 
     def step(self) -> None:
         self.optimiser.step()
-        self.optimiser.zero_grad()
         self.steps += 1
 
     def judge(self, loss: float, weights: dict[str, Tensor]) -> None:

@@ -2,11 +2,12 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.ensemble import RandomForestClassifier
 
 
 def rank_by_forest(rows: NDArray, labels: NDArray, seed: int, trees: int, depth: int) -> NDArray[np.int64]:
     """Column indices by falling Gini importance. Give it training rows only."""
+    from sklearn.ensemble import RandomForestClassifier  # here, so that jobs which only read splits start sooner
+
     forest = RandomForestClassifier(trees, max_depth=depth, random_state=seed).fit(rows, labels)
     # On a small panel most columns are never split on. Their order is drawn, so that the alphabet cannot decide it.
     order = np.random.default_rng(seed).permutation(rows.shape[1])

@@ -14,6 +14,9 @@ def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None = None
     scale = query.shape[-1] ** -0.5 if scale is None else scale
     if is_fused_faster(key):
         return attend_fused(query, key, value, bias, scale)
+    if query.ndim == 3 < key.ndim and key.shape[-2] < query.shape[-2] and bias is None:
+        # Many shared queries on few keys: with the queries last, softmax runs along the longer axis.
+        return (key @ (query * scale).mT).softmax(-2).mT @ value
     logits = query @ (key.contiguous() * scale).mT
     return softmax(logits if bias is None else logits + bias.to(logits.dtype)) @ value
 

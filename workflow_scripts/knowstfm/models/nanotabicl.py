@@ -59,7 +59,8 @@ def rotate(split: Tensor) -> Tensor:
     half = torch.ones(depth // 2, device=split.device)
     quarter_turn = torch.block_diag(*[half.diag(depth // 2) - half.diag(-(depth // 2))] * heads).to(split.dtype)
     turned = joined * angles.cos().to(split.dtype) + (joined @ quarter_turn) * angles.sin().to(split.dtype)
-    return turned.unflatten(-1, (heads, depth)).transpose(-2, -3)
+    # Going through one axis makes the gradient contiguous, once, before the three products above read it.
+    return turned.flatten().view(*joined.shape[:-1], heads, depth).transpose(-2, -3)
 
 
 class Block(nn.Module):

@@ -6,17 +6,17 @@ import torch
 from torch import Tensor
 
 HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
+OPERATOR = "knowstfm::softmax"
 REGISTER = 32  # bfloat16 numbers in one; PyTorch goes through a shorter row one number at a time
 
 
 def softmax(logits: Tensor) -> Tensor:
     """Over the last axis. Only bfloat16 takes the detour, so the float32 path stays stock PyTorch."""
     if logits.is_cpu and logits.dtype == torch.bfloat16 and logits.numel() and HAS_ONEDNN:
-        return onednn_softmax(logits)
+        return torch.ops.knowstfm.softmax(logits)
     return logits.softmax(-1)
 
 
-@torch.library.custom_op("knowstfm::softmax", mutates_args=(), device_types="cpu")
 def onednn_softmax(logits: Tensor) -> Tensor:
     return logits.reshape(-1, logits.shape[-1]).to_mkldnn().softmax(-1).to_dense().view(logits.shape)
 
@@ -26,10 +26,16 @@ def save_weights(ctx: Any, inputs: tuple, output: Tensor) -> None:
 
 
 def backward(ctx: Any, grad: Tensor) -> Tensor:
-    dtype = torch.float32 if grad.shape[-1] < REGISTER else grad.dtype
-    return torch.ops.aten._softmax_backward_data(grad.to(dtype), ctx.saved_tensors[0].to(dtype), -1, dtype).bfloat16()
+    (weights,), keys = ctx.saved_tensors, grad.shape[-1]
+    if keys >= REGISTER:
+        return torch.ops.aten._softmax_backward_data(grad, weights, -1, grad.dtype)
+    product = grad * weights
+    return torch.addcmul(product, weights, product @ grad.new_ones(keys, keys), value=-1)  # each row's sum, spread out
 
 
-onednn_softmax.register_autograd(backward, setup_context=save_weights)
-onednn_softmax.register_fake(lambda logits: logits.new_empty(logits.shape))
-onednn_softmax.register_vmap(lambda info, axes, logits: (onednn_softmax(logits.movedim(axes[0], 0)), 0))
+# Spelt out, because the first call of a `torch.library.custom_op` imports the compiler.
+torch.library.define(OPERATOR, "(Tensor logits) -> Tensor")
+torch.library.impl(OPERATOR, "cpu", onednn_softmax)
+torch.library.register_autograd(OPERATOR, backward, setup_context=save_weights)
+torch.library.register_fake(OPERATOR, lambda logits: logits.new_empty(logits.shape))
+torch.library.register_vmap(OPERATOR, lambda info, axes, logits: (softmax(logits.movedim(axes[0], 0)), 0))
