@@ -7,12 +7,6 @@ from knowstfm.cohort.reading import read_cohort
 GENES = ["TP53", "ERBB2", "CD8A", "BRCA1", "MKI67", "ESR1"]
 
 
-@pytest.fixture(autouse=True)
-def own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("KNOWSTFM_CACHE", str(tmp_path / "cache"))
-
-
 @pytest.fixture
 def matrix():
     """Samples by genes on a log scale. `clinical.csv` lists the same samples backwards."""

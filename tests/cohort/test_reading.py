@@ -154,6 +154,28 @@ def test_ids_never_become_features_of_a_general_table(read):
     assert list(read("x.csv", samples=None, keep=["n"], drop=["sex"]).features) == ["n", "lipid", "dose", "AST"]
 
 
+@pytest.mark.parametrize("style", ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y", "serial"])
+def test_a_date_is_no_feature_however_it_is_saved(read, style):
+    days = np.random.default_rng(0).permutation(30) * 9 + 44_000
+    dates = days if style == "serial" else pd.to_datetime(days, unit="D", origin="1899-12-30").strftime(style)
+    table = {"visitDate": dates, "platelets": days + 1, "days to date": days % 400, "response": ["no", "yes"] * 15}
+    pd.DataFrame(table).to_csv("x.csv", index=False)
+    assert list(read("x.csv", samples=None).features) == ["platelets", "days to date"]
+
+
+def test_a_row_of_units_is_refused_by_name(read):
+    rows = [f"{40 + number * 1.5},{number % 7 + 0.5},{'yes' if number % 2 else 'no'}" for number in range(20)]
+    Path("x.csv").write_text("\n".join(["weight,glucose,response", "kg,mmol/l,class", *rows]))
+    with pytest.raises(ValueError, match=r"'weight' .* is 'kg'.* row of units"):
+        read("x.csv", samples=None)
+
+
+def test_an_empty_gene_column_is_refused(read, matrix):
+    matrix.T.set_axis([""] * matrix.shape[1]).rename_axis("gene").to_csv("x.csv")
+    with pytest.raises(ValueError, match="--gene-column"):
+        read("x.csv")
+
+
 @pytest.mark.parametrize(("pattern", "kind"), [("Trp{}", "genes"), ("gene_{}", "genes"), ("fr_ring_{}", "general")])
 def test_a_wide_table_is_normalised_only_if_it_holds_genes(read, matrix, pattern, kind):
     counts = pd.DataFrame(np.random.default_rng(0).poisson(50, (12, 300)), matrix.index).rename(columns=pattern.format)

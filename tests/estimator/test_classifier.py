@@ -73,7 +73,7 @@ def test_unusable_labels_are_refused(simulate, labels, message):
 
 
 def test_a_graph_about_other_names_is_refused(simulate):
-    with pytest.raises(ValueError, match=r"none of X's columns \(g0"):
+    with pytest.raises(ValueError, match=r"none of X's columns \('g0"):
         KnowsTFMClassifier(graph=nx.path_graph(["TP53", "MDM2"])).fit(*simulate())
 
 

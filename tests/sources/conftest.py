@@ -19,8 +19,7 @@ HGNC:1\tGONE\tx\tEntry Withdrawn\t\t\t\t
 
 
 @pytest.fixture(autouse=True)
-def own_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("KNOWSTFM_CACHE", str(tmp_path / "cache"))
+def no_proxy_or_keys(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     for key in ("GEMINI_API_KEY", "GOOGLE_API_KEY"):
         monkeypatch.delenv(key, raising=False)

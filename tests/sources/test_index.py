@@ -76,7 +76,7 @@ def test_newer_and_broken_files_are_refused(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(index_module, "FORMAT_VERSION", 2)
         random_case(0)[0].save(path)
-    with pytest.raises(ValueError, match=r"format 2.*Upgrade"):
+    with pytest.raises(ValueError, match=r"format version 2.*Upgrade"):
         GraphIndex.load(path)
     path.write_bytes(path.read_bytes()[:200])
     with pytest.raises(ValueError, match="not a whole graph index"):

@@ -5,12 +5,6 @@ from knowstfm.data.simulated import Simulation, simulate_panel, write_simulated_
 SIMULATION = Simulation(samples=40, genes=60, pathways=6, pathway_size=8, planted=2, effect=3)
 
 
-@pytest.fixture(autouse=True)
-def own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("KNOWSTFM_CACHE", str(tmp_path / "cache"))
-
-
 @pytest.fixture
 def panel():
     """A simulated panel by sample id, which is also written as matrix.tsv, clinical.csv and kg.csv."""

@@ -1,4 +1,4 @@
-"""Writing files so that a kill or a full disk never leaves half of one."""
+"""Writing files so that a kill or a full disk never leaves half of one, and telling their formats' versions."""
 
 import time
 from collections.abc import Iterator
@@ -26,3 +26,10 @@ def atomic_path(path: str | PathLike[str]) -> Iterator[Path]:
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def check_version(path: str | PathLike[str], found: object, known: int) -> None:
+    if not isinstance(found, int) or found > known:
+        raise ValueError(
+            f"{path} has format version {found!r}, and this knowstfm reads up to {known}. Upgrade knowstfm."
+        )

@@ -10,8 +10,7 @@ import pandas as pd
 
 from knowstfm.cohort.features import Measurement
 from knowstfm.cohort.names import fold
-from knowstfm.files import atomic_path
-from knowstfm.pipeline.records import check_version
+from knowstfm.files import atomic_path, check_version
 
 FORMAT_VERSION = 1
 

@@ -6,12 +6,12 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from knowstfm.cohort.names import listed
 from knowstfm.cohort.options import FeatureOptions
 from knowstfm.cohort.samples import Samples
 from knowstfm.data.genes import GeneNames, date_genes, load_hgnc, merge_genes, name_key, read_hgnc
 from knowstfm.data.probes import load_probes, read_probes
 from knowstfm.data.retries import Retries, ServiceError
+from knowstfm.messages import listed
 
 SCALES = {"counts": "counts", "linear": "linear values", "log": "log values"}
 

@@ -10,11 +10,12 @@ import pyarrow as pa
 
 from knowstfm.cohort.expression import identifier_kind, looks_like_genes, read_expression
 from knowstfm.cohort.labels import value_keys
-from knowstfm.cohort.names import fold, listed, names_an_id, squeeze
-from knowstfm.cohort.numbers import guess_decimal, parse_numbers
+from knowstfm.cohort.names import fold, names_an_id, squeeze, words_of
+from knowstfm.cohort.numbers import Cells, guess_decimal, parse_numbers
 from knowstfm.cohort.options import FeatureOptions
 from knowstfm.cohort.samples import Samples
 from knowstfm.cohort.table import Table
+from knowstfm.messages import listed
 
 _MOST_LEVELS = 10  # a column with more different numbers is a measurement, and text in it is a mistake
 _AMOUNT = re.compile(r"([$€£¥]?)\s?([-−+]?\d[\d.,]*)(\s?[%$€£¥]|\s[^\W\d][\w/]*)?")
@@ -79,7 +80,8 @@ def _without_ids(samples: Samples, options: FeatureOptions, notes: list[str]) ->
     def is_id(column: int) -> bool:
         if names_an_id(table.header[column]) or counts_rows[column]:
             return True
-        if not all_text[column] or _amounts(table.text(column)) is not None:
+        is_date = _is_serial_date(table.header[column], table.numbers[:, column])
+        if not is_date and (not all_text[column] or _amounts(table.text(column)) is not None):
             return False
         return len(set(table.text(column))) > max(_MOST_LEVELS, len(table) / 2)
 
@@ -87,6 +89,14 @@ def _without_ids(samples: Samples, options: FeatureOptions, notes: list[str]) ->
     if ids:
         notes.append(f"Ids, dates and free text are not features (--keep): {listed(table.header[i] for i in ids)}.")
     return table.columns(sorted(set(range(len(table.header))) - dropped - set(ids)))
+
+
+def _is_serial_date(name: str, numbers: np.ndarray) -> bool:
+    """A date that lost its format is a count of days, here from 1927 to 2064."""
+    if "date" not in words_of(name):
+        return False
+    days = numbers[~np.isnan(numbers)]
+    return len(days) > 0 and days.min() > 10_000 and days.max() < 60_000
 
 
 def _named_like(table: Table, categorical: dict[str, bool]) -> dict[int, bool | None]:
@@ -130,7 +140,7 @@ def _amounts(cells: list[str]) -> np.ndarray | None:
     }
     if len(units) != 1 or units <= {None, ("", "")}:
         return None
-    digits = pa.array([part[2] if part else "" for part in parts], pa.large_string())
+    digits = Cells(pa.array([part[2] if part else "" for part in parts], pa.large_string()))
     return parse_numbers(digits, guess_decimal(digits, 1, False, "--decimal"))
 
 

@@ -15,9 +15,10 @@ import pandas as pd
 from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
-from knowstfm.cohort.names import fold, listed, squeeze
+from knowstfm.cohort.names import fold, squeeze
 from knowstfm.cohort.options import TableOptions
 from knowstfm.cohort.table import Table, from_frame, from_rows, refuse_oversize
+from knowstfm.messages import listed
 
 _DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 

@@ -6,12 +6,13 @@ from typing import Any
 from knowstfm.cohort.cohort import Cohort
 from knowstfm.cohort.expression import gene_names
 from knowstfm.cohort.formats import read_source
-from knowstfm.cohort.names import listed, squeeze
+from knowstfm.cohort.names import squeeze
 from knowstfm.cohort.options import GraphOptions, TableOptions, pick, qid_file
 from knowstfm.data.sheets import Sheet
 from knowstfm.graphs.index import GraphIndex
 from knowstfm.graphs.settings import LinkSettings
 from knowstfm.graphs.sources import fetch_primekg, load_graph
+from knowstfm.messages import listed
 
 
 def cohort_graph(cohort: Cohort, settings: dict[str, Any], linking: dict[str, Any] | None = None) -> GraphIndex:

@@ -4,8 +4,9 @@ from collections import Counter
 
 import numpy as np
 
-from knowstfm.cohort.names import fold, listed
+from knowstfm.cohort.names import fold
 from knowstfm.cohort.table import Table
+from knowstfm.messages import listed
 
 
 def value_key(text: str) -> str:

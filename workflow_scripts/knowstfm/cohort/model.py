@@ -13,14 +13,14 @@ from safetensors.torch import load_file, save_file
 from knowstfm.cohort.cohort import Cohort
 from knowstfm.cohort.expression import SCALES, gene_names
 from knowstfm.cohort.features import Measurement
-from knowstfm.cohort.names import listed, squeeze
+from knowstfm.cohort.names import squeeze
 from knowstfm.cohort.options import CohortOptions, PredictOptions
 from knowstfm.cohort.reading import read_unlabelled
 from knowstfm.cohort.writing import prediction_table
 from knowstfm.data.genes import GeneNames, name_key
 from knowstfm.estimator import KnowsTFMClassifier
-from knowstfm.files import atomic_path
-from knowstfm.pipeline.records import check_version
+from knowstfm.files import atomic_path, check_version
+from knowstfm.messages import listed
 
 FORMAT_VERSION = 1
 _KEY = "cohort"  # of the training summary, in the metadata of the classifier's own file

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from functools import lru_cache
 
 _ID_WORDS = {"id", "identifier", "barcode", "accession", "mrn", "uuid"}
 _PERSON = r"(patient|subject|donor|participant|individual|animal|mouse)s?(id|no|nr|number|name|code)?"
@@ -14,6 +14,7 @@ def fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
+@lru_cache(maxsize=2**18)  # a wide header is searched several times
 def squeeze(name: str) -> str:
     """`fold` without separators, for column names: `Patient ID` is `patient_id`."""
     return re.sub(r"[\s_.\-]", "", fold(name))
@@ -28,13 +29,12 @@ def names_a_person(column: str) -> bool:
     return re.fullmatch(_PERSON, squeeze(column)) is not None
 
 
+def words_of(column: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower())
+
+
 def names_an_id(column: str) -> bool:
     """True for `PassengerId`, `sample_name` or no name at all; false for `lipid` and the genes `ID1` and `IDS`."""
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower())
+    words = words_of(column)
     at_either_end = {*words[-1:], *words[:1]} & {"id"} or {*words[-1:]} & _ID_WORDS
     return bool(at_either_end or names_a_person(column) or re.fullmatch(_ROW, squeeze(column)))
-
-
-def listed(names: Iterable[object], most: int = 12) -> str:
-    quoted = [repr(str(name)[:80]) for name in names]
-    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most:,} more" if len(quoted) > most else "")

@@ -11,12 +11,12 @@ from knowstfm.cohort.cohort import Cohort
 from knowstfm.cohort.features import Measurement, read_features
 from knowstfm.cohort.formats import Source, read_cls, read_source, suffix
 from knowstfm.cohort.labels import read_labels, value_keys
-from knowstfm.cohort.names import counting_order, listed, names_a_person, squeeze
+from knowstfm.cohort.names import counting_order, names_a_person, squeeze
 from knowstfm.cohort.options import CohortOptions, FeatureOptions
 from knowstfm.cohort.samples import Samples, find_join, guess_id_column, match_ids, samples_in_columns, samples_in_rows
-from knowstfm.cohort.table import MAX_SAMPLES, Table, from_frame
-
-MAX_FEATURES = 60_000
+from knowstfm.cohort.table import Table, from_frame
+from knowstfm.limits import MAX_FEATURES, MAX_SAMPLES
+from knowstfm.messages import listed
 
 
 def read_cohort(options: CohortOptions) -> Cohort:

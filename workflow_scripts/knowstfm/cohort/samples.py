@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from knowstfm.cohort.names import fold, listed, names_a_person, names_an_id, squeeze
+from knowstfm.cohort.names import fold, names_a_person, names_an_id, squeeze
 from knowstfm.cohort.options import FeatureOptions
 from knowstfm.cohort.table import Table
+from knowstfm.messages import listed
 
 _SYMBOL_COLUMN = re.compile(r"(gene|hgnc|hugo)?symbols?|(external)?genename")
 _GENE_ANNOTATION = re.compile(r"(gene|effective)?length|start|end|strand|chr(om(osome)?)?|description|entrez.*|total|")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -10,11 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from tqdm import tqdm
 
-from knowstfm.cohort.names import fold, listed, squeeze
-from knowstfm.cohort.numbers import guess_decimal, matches, parse_numbers
+from knowstfm.cohort.names import fold, squeeze
+from knowstfm.cohort.numbers import Cells, guess_decimal, parse_numbers
 from knowstfm.cohort.options import TableOptions
+from knowstfm.limits import MAX_SAMPLES
+from knowstfm.messages import listed
 
-MAX_SAMPLES = 10_000
 MAX_RAW_FEATURES = 250_000  # probes or transcripts, before they are merged into genes
 
 _MISSING = (
@@ -34,9 +36,11 @@ class Table:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    @property
+    @cached_property
     def is_text(self) -> np.ndarray:
-        return self.words.astype(bool) & np.isnan(self.numbers)
+        found = np.isnan(self.numbers)
+        found[found] = self.words[found].astype(bool)
+        return found
 
     def text(self, column: int) -> list[str]:
         """A column as text, with "" where a cell is missing."""
@@ -59,10 +63,10 @@ class Table:
         return column
 
     def rows(self, kept: Sequence[int] | np.ndarray) -> "Table":
-        return Table(self.header, self.numbers[kept], self.words[kept])
+        return Table(self.header, _take(self.numbers, kept, 0), _take(self.words, kept, 0))
 
     def columns(self, kept: Sequence[int]) -> "Table":
-        return Table([self.header[column] for column in kept], self.numbers[:, kept], self.words[:, kept])
+        return Table([self.header[column] for column in kept], _take(self.numbers, kept, 1), _take(self.words, kept, 1))
 
     def transposed(self, row_names: list[str]) -> "Table":
         return Table(row_names, self.numbers.T, self.words.T)
@@ -85,7 +89,8 @@ def from_frame(frame: pd.DataFrame) -> Table:
     numbers, words = np.full(frame.shape, np.nan), np.full(frame.shape, None)
     numbers[:, numeric] = frame.iloc[:, numeric].to_numpy(float, na_value=np.nan)
     text = ["" if pd.isna(cell) else str(cell) for cell in frame.iloc[:, ~numeric].to_numpy(object).ravel()]
-    cells, shape = pc.utf8_trim_whitespace(pa.array(text, pa.large_string())), (len(frame), int((~numeric).sum()))
+    cells = Cells(pc.utf8_trim_whitespace(pa.array(text, pa.large_string())))
+    shape = len(frame), int((~numeric).sum())
     numbers[:, ~numeric], words[:, ~numeric] = _parse(cells, shape, "point", shape[1])
     return Table([str(name).strip() for name in frame.columns], numbers, words)
 
@@ -106,11 +111,11 @@ def from_rows(
     if decimal == "comma":
         notes.append("numbers have decimal commas")
     numbers, words = _parse(cells, (len(lengths), width), decimal, width if is_sheet else 1)
-    filled = ~matches(cells, r"^(|[-=_*]{3,})$").reshape(-1, width)
+    filled = ~cells.like(r"^(|[-=_*]{3,})$").reshape(-1, width)
     extents = np.where(filled.any(axis=1), width - filled[:, ::-1].argmax(axis=1), 0)
 
     def row_text(row: int) -> list[str]:
-        return cells.slice(row * width, width).to_pylist()
+        return cells.text.slice(row * width, width).to_pylist()
 
     used = np.flatnonzero(extents)
     if not len(used):
@@ -144,7 +149,14 @@ def from_rows(
     return Table(header, numbers, words).rows(body).columns(kept)
 
 
-def _pad(rows: Iterable[Sequence[str]]) -> tuple[pa.Array, np.ndarray]:
+def _take(cells: np.ndarray, kept: Sequence[int] | np.ndarray, axis: int) -> np.ndarray:
+    """An unbroken run, which is the usual case, needs no copy."""
+    if len(kept) and (np.diff(kept) == 1).all():
+        return np.split(cells, [kept[0], kept[-1] + 1], axis)[1]
+    return cells.take(np.asarray(kept, int), axis)
+
+
+def _pad(rows: Iterable[Sequence[str]]) -> tuple[Cells, np.ndarray]:
     """All cells, row after row, with every row as long as the longest; and each row's own length."""
     arrays, width = [], 0
     for row in tqdm(rows, "Reading", unit=" rows", delay=2, leave=False):
@@ -154,18 +166,20 @@ def _pad(rows: Iterable[Sequence[str]]) -> tuple[pa.Array, np.ndarray]:
     if not width:
         raise ValueError("The file is empty.")
     blank = pa.array([""] * width, pa.large_string())
-    cells = pa.concat_arrays([part for row in arrays for part in (row, blank[len(row) :])])
-    if matches(cells, r"[\x00-\x1f]").any():
-        cells = pc.replace_substring_regex(cells, r"[\x00-\x1f]+", " ")
-    return pc.utf8_trim_whitespace(cells), np.array([len(row) for row in arrays])
+    cells = Cells(pa.concat_arrays([part for row in arrays for part in (row, blank[len(row) :])]))
+    if cells.like(r"[\x00-\x1f]").any():
+        cells = Cells(pc.replace_substring_regex(cells.text, r"[\x00-\x1f]+", " "))
+    if cells.like(r"^[\pZ\x85]|[\pZ\x85]$").any():
+        cells = Cells(pc.utf8_trim_whitespace(cells.text))
+    return cells, np.array([len(row) for row in arrays])
 
 
-def _parse(cells: pa.Array, shape: tuple[int, int], decimal: str, text_columns: int) -> tuple[np.ndarray, np.ndarray]:
+def _parse(cells: Cells, shape: tuple[int, int], decimal: str, text_columns: int) -> tuple[np.ndarray, np.ndarray]:
     """A table's `numbers` and `words`. The first `text_columns` keep their spelling even where they are numbers."""
     numbers = parse_numbers(cells, decimal).reshape(shape)
 
     def like(pattern: str) -> np.ndarray:
-        return matches(cells, pattern).reshape(shape)
+        return cells.like(pattern).reshape(shape)
 
     as_text = np.isnan(numbers) | like(_LOST_AS_A_NUMBER)
     as_text[:, :text_columns] = True
@@ -173,7 +187,7 @@ def _parse(cells: pa.Array, shape: tuple[int, int], decimal: str, text_columns: 
     if (signed := like(r"^\++$").any(axis=0)).any():
         as_text |= like("^[-–]$") & signed  # beside "+", a dash means negative, not missing
     words = np.full(shape, None)
-    words[as_text] = cells.filter(as_text.ravel()).to_numpy(zero_copy_only=False)
+    words[as_text] = cells.text.filter(as_text.ravel()).to_numpy(zero_copy_only=False)
     return numbers, words
 
 

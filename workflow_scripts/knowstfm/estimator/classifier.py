@@ -20,10 +20,11 @@ from knowstfm.adapt.settings import LEARNING_RATES, TuningSettings, is_count
 from knowstfm.estimator.inputs import as_table, check_row_order, check_size, resolve_model
 from knowstfm.estimator.predictors import Examples, build_predictor, column_limit
 from knowstfm.estimator.storage import Learnt, read_model, write_model
-from knowstfm.features.encoding import Encoder, some_of
+from knowstfm.features.encoding import Encoder
 from knowstfm.features.labels import encode_labels
 from knowstfm.features.selection import select_columns
 from knowstfm.graphs.sources import load_graph
+from knowstfm.messages import listed
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.default.network import KernelNet
 from knowstfm.models.device import choose_device
@@ -201,8 +202,8 @@ class KnowsTFMClassifier(ClassifierMixin, BaseEstimator):
         graph = index.project(columns[kept], max_links=MAX_LINKS)
         if not graph.nnz and not index.covers(columns).any():
             raise ValueError(
-                f"The graph names none of X's columns ({some_of(columns, 3)}); its nodes are "
-                f"[{some_of(list(index.names), 3)}]. Give X as a data frame whose columns have the nodes' names."
+                f"The graph names none of X's columns ({listed(columns, 3)}); its nodes are "
+                f"[{listed(index.names, 3)}]. Give X as a data frame whose columns have the nodes' names."
             )
         return graph
 
@@ -218,7 +219,7 @@ class KnowsTFMClassifier(ClassifierMixin, BaseEstimator):
         if matches and min(weights.values(), default=0) > 0:
             return np.log([weights.get(label, 1.0) for label in classes])
         raise ValueError(
-            f"class_weight must be None, 'balanced' or positive weights by label ({some_of(classes)}), "
+            f"class_weight must be None, 'balanced' or positive weights by label ({listed(classes)}), "
             f"not {self.class_weight!r}."
         )
 
@@ -244,6 +245,6 @@ def fit_together(estimators: Sequence[KnowsTFMClassifier], tables: Sequence[Any]
     tuned = iter(finetune_many(prepared[0][1], jobs) if jobs else ())
     for each, (learnt, model, job) in zip(estimators, prepared, strict=True):
         if len(learnt.dropped):
-            names = some_of(learnt.columns[learnt.dropped])
+            names = listed(learnt.columns[learnt.dropped])
             warnings.warn(f"Left out as empty, constant or ids: {names}. See dropped_features_.", stacklevel=3)
         each._adopt(learnt, *((model, None) if job is None else next(tuned)))

@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_array
 
-from knowstfm.features.encoding import some_of
+from knowstfm.limits import MAX_FEATURES, MAX_SAMPLES, MIN_SAMPLES
+from knowstfm.messages import listed
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.checkpoint import load_backbone, read_header
 
-MIN_ROWS, MAX_ROWS, MAX_COLUMNS = 6, 10_000, 60_000
 DEFAULT_WEIGHTS = Path(str(files("knowstfm.models.default") / "weights.safetensors"))
 
 
@@ -30,20 +30,20 @@ def as_table(X: Any) -> pd.DataFrame:
         raise ValueError(f"X is empty: it has {X.shape[0]} rows and {X.shape[1]} columns.")
     if X.columns.has_duplicates:
         repeated = X.columns[X.columns.duplicated()].unique()
-        raise ValueError(f"X has more than one column named {some_of(repeated)}. Merge or rename them.")
+        raise ValueError(f"X has more than one column named {listed(repeated)}. Merge or rename them.")
     return X
 
 
 def check_size(table: pd.DataFrame) -> None:
     rows, columns = table.shape
-    if rows > MAX_ROWS:
+    if rows > MAX_SAMPLES:
         raise ValueError(
-            f"X has {rows:,} rows, and the limit is {MAX_ROWS:,}. Subsample; if rows are genes, transpose."
+            f"X has {rows:,} rows, and the limit is {MAX_SAMPLES:,}. Subsample; if rows are genes, transpose."
         )
-    if columns > MAX_COLUMNS:
-        raise ValueError(f"X has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Drop the least variable ones.")
-    if rows < MIN_ROWS:
-        raise ValueError(f"X has {rows} sample(s), and fit needs at least {MIN_ROWS}.")
+    if columns > MAX_FEATURES:
+        raise ValueError(f"X has {columns:,} columns, and the limit is {MAX_FEATURES:,}. Drop the least variable ones.")
+    if rows < MIN_SAMPLES:
+        raise ValueError(f"X has {rows} sample(s), and fit needs at least {MIN_SAMPLES}.")
 
 
 def check_row_order(X: Any, y: Any, rows: int, labels: int) -> None:

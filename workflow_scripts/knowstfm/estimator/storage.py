@@ -16,10 +16,9 @@ from scipy import sparse
 from knowstfm.adapt.finetune import TuningReport
 from knowstfm.estimator.predictors import Examples
 from knowstfm.features.encoding import Encoder
-from knowstfm.files import atomic_path
+from knowstfm.files import atomic_path, check_version
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.checkpoint import pack_backbone, unpack_backbone
-from knowstfm.pipeline.records import check_version
 
 FORMAT_VERSION = 1
 HEADER_KEY = "knowstfm.estimator"

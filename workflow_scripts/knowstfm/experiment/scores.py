@@ -7,8 +7,7 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock
 
-from knowstfm.files import atomic_path
-from knowstfm.pipeline.records import check_version
+from knowstfm.files import atomic_path, check_version
 
 FORMAT_VERSION = 1
 CELL = ["dataset", "selection", "model", "arm"]

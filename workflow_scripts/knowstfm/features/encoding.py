@@ -2,12 +2,14 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
 import pandas as pd
+
+from knowstfm.messages import listed
 
 LARGEST = 1e15  # values are clipped here, where float32 can still square and sum them
 MAX_LEVELS = 1000  # rarer levels count as missing
@@ -61,7 +63,7 @@ class Encoder:
             values[:, index] = np.where(codes < 0, np.nan, codes)
             unseen += [f"{level!r} in {column.name!r}" for level in text[codes < 0].dropna().unique()]
         if warn and unseen:
-            warnings.warn(f"Categories unseen in fit count as unknown: {some_of(unseen)}.", stacklevel=4)
+            warnings.warn(f"Categories unseen in fit count as unknown: {listed(unseen)}.", stacklevel=4)
         if np.isinf(values).any():
             row, index = np.argwhere(np.isinf(values))[0]
             raise ValueError(
@@ -120,7 +122,3 @@ def as_numbers(column: pd.Series) -> np.ndarray:
     if words.any():
         raise ValueError(f"Column {column.name!r} held numbers in fit, but now holds {text[words].iloc[0]!r}.")
     return numbers
-
-
-def some_of(names: Sequence[object], shown: int = 5) -> str:
-    return ", ".join(map(str, names[:shown])) + (f" and {len(names) - shown:,} more" if len(names) > shown else "")

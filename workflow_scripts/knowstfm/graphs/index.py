@@ -5,7 +5,8 @@ be millions of pairs. Shapes: N nodes, G groups, C columns.
 """
 
 import json
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -16,7 +17,7 @@ import numpy as np
 from scipy import sparse
 
 from knowstfm.data.genes import GeneNames, date_genes, name_key
-from knowstfm.files import atomic_path
+from knowstfm.files import atomic_path, check_version
 
 FORMAT_VERSION = 1
 
@@ -155,18 +156,23 @@ class GraphIndex:
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
-        try:
-            with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-                header = json.loads(arrays["header"].tobytes())
-                if (found := header["format_version"]) <= FORMAT_VERSION:
-                    direct, *groups = (_matrix(arrays[f"arr_{i}"], shape) for i, shape in enumerate(header["shapes"]))
-                    relations = dict(zip(header["relations"], groups, strict=True))
-                    return cls(header["names"], _undirected(direct), relations, header["aliases"])
-        except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
-            raise ValueError(f"{path} is not a whole graph index. Build it again from its source.") from error
-        raise ValueError(
-            f"{path} has index format {found}, and this release reads up to {FORMAT_VERSION}. Upgrade knowstfm."
-        )
+        with _whole(path), Path(path).open("rb") as file, np.load(file, allow_pickle=False) as stored:
+            arrays = dict(stored)
+            header = json.loads(arrays["header"].tobytes())
+            version = header["format_version"]
+        check_version(path, version, FORMAT_VERSION)
+        with _whole(path):
+            direct, *groups = (_matrix(arrays[f"arr_{i}"], shape) for i, shape in enumerate(header["shapes"]))
+            relations = dict(zip(header["relations"], groups, strict=True))
+            return cls(header["names"], _undirected(direct), relations, header["aliases"])
+
+
+@contextmanager
+def _whole(path: str | PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"{path} is not a whole graph index. Build it again from its source.") from error
 
 
 def _matrix(marks: np.ndarray, shape: Sequence[int]) -> sparse.csr_array:

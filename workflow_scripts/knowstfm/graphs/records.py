@@ -6,7 +6,7 @@ from typing import Any
 
 from ruamel.yaml import YAML, CommentedMap, YAMLError
 
-from knowstfm.files import atomic_path
+from knowstfm.files import atomic_path, check_version
 
 FORMAT_VERSION = 1
 
@@ -19,11 +19,7 @@ def read_record(path: Path) -> Any:
         raise ValueError(f"{path} is not valid YAML. Correct it; nothing was changed.\n{error}") from None
     if not isinstance(record, dict):
         raise ValueError(f"{path} holds no 'key: value' lines. docs/wikidata.md shows its layout.")
-    found = record.get("format_version", FORMAT_VERSION)
-    if not isinstance(found, int) or found > FORMAT_VERSION:
-        raise ValueError(
-            f"{path} has format {found!r}, and this release reads up to {FORMAT_VERSION}. Upgrade knowstfm."
-        )
+    check_version(path, record.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
     return record
 
 

@@ -10,10 +10,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from knowstfm.files import atomic_path
+from knowstfm.files import atomic_path, check_version
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.catalog import build_architecture
-from knowstfm.pipeline.records import check_version
 
 FORMAT_VERSION = 1
 HEADER_KEY = "knowstfm.backbone"

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from knowstfm.files import atomic_path
+from knowstfm.files import atomic_path, check_version
 
 FORMAT_VERSION = 1
 
@@ -28,8 +28,3 @@ def read_record(path: str | PathLike[str]) -> dict[str, Any]:
 def read_records(paths: Iterable[str]) -> dict[str, dict[str, Any] | None]:
     """By the file's name without its suffix. None stands for a file that is not there."""
     return {path.stem: read_record(path) if path.exists() else None for path in map(Path, paths)}
-
-
-def check_version(path: str | PathLike[str], found: int, known: int) -> None:
-    if found > known:
-        raise ValueError(f"{path} has format version {found}, and this knowstfm reads up to {known}. Upgrade knowstfm.")

@@ -9,8 +9,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from knowstfm.files import atomic_path
-from knowstfm.pipeline.records import check_version
+from knowstfm.files import atomic_path, check_version
 
 FORMAT_VERSION = 1
 

@@ -7,8 +7,7 @@ from os import PathLike
 import h5py
 import numpy as np
 
-from knowstfm.files import atomic_path
-from knowstfm.pipeline.records import check_version
+from knowstfm.files import atomic_path, check_version
 
 FORMAT_VERSION = 1
 

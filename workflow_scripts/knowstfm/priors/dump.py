@@ -11,9 +11,8 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from tqdm import trange
 
-from knowstfm.files import atomic_path
+from knowstfm.files import atomic_path, check_version
 from knowstfm.models.task import Episode
-from knowstfm.pipeline.records import check_version
 from knowstfm.priors.draw import Draw, Prior, split_episode
 
 FORMAT_VERSION = 1

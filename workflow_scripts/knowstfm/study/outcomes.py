@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from knowstfm.files import atomic_path
-from knowstfm.pipeline.records import check_version
+from knowstfm.files import atomic_path, check_version
 
 FORMAT_VERSION = 1
 
