@@ -99,6 +99,39 @@ def test_a_killed_fine_tuning_resumes_to_the_same_scores(finished, tmp_path):
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / TUNED)[SCORED], pd.read_parquet(finished / TUNED)[SCORED])
 
 
+def test_a_bad_panel_or_checkpoint_is_named_and_retried_with_more_and_loses_no_work(finished, tmp_path):
+    shutil.copytree(finished, tmp_path, dirs_exist_ok=True)
+    weights = (tmp_path / "results/demo/models/nanotabicl-demo.safetensors").read_bytes()
+    for name, content in {
+        "downloads/panels/cut.parquet": (tmp_path / "results/demo/data/simulated-0.parquet").read_bytes()[:999],
+        "downloads/annotation/hgnc.tsv": b"symbol\nTP53\n",
+        "rotten.safetensors": weights[:-4] + b"flip",
+    }.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+    panels = {"datasets": ["simulated-0", "cut"], "models": ["nanotabicl-demo", "rotten"]}
+    panels["exceptions"] = [{"models": ["rotten"], "arms": ["knowstfm"], "seeds": []}]
+    more = {
+        "models": {"rotten": {"weights": "rotten.safetensors"}},
+        "panels": panels,
+        "baselines": ["logistic", "forest"],
+    }
+    (tmp_path / "with_faults.yaml").write_text(yaml.safe_dump(more))
+
+    output = snakemake(tmp_path, "table1", "--keep-going", "--retries", "1", succeeds=False)
+    assert "cut.parquet is not a whole Parquet file" in output
+    assert "rotten.safetensors is damaged" in output
+    attempts = re.findall(r"rule prepare_panel:\n(?:    .*\n)*?    resources: (.*)", output)
+    asked = [[int(re.search(rf"{name}=(\d+)", each)[1]) for name in ("mem_mb", "runtime")] for each in attempts]
+    assert asked == [[4000, 10], [8000, 20]]
+
+    snakemake(tmp_path, "table1", "--forceall", "--config", "stored=true")
+    before, after = (pd.read_parquet(folder / "results/demo/scores.parquet") for folder in (finished, tmp_path))
+    assert set(after["model"]) == {"nanotabicl-demo", "logistic", "forest"}
+    pd.testing.assert_frame_equal(after.query("model != 'forest'").reset_index(drop=True), before)
+    assert "Not run, and so in no mean: cut." in (tmp_path / "results/demo/tables/table1.md").read_text()
+
+
 def test_a_misspelt_key_stops_the_run_before_any_job(tmp_path):
     assert "unknown key 'seedz'" in snakemake(tmp_path, "--config", "seedz=[1]", succeeds=False)
     assert not (tmp_path / "results").exists()
@@ -119,7 +152,9 @@ def test_a_qid_file_is_used_offline_and_outlives_every_output(tmp_path):
     assert qids.read_text() == text
 
 
-def test_both_papers_plan_on_slurm_with_nothing_supplied(tmp_path):
+def test_both_papers_plan_on_slurm_with_nothing_supplied_and_fetch_has_all_their_downloads(tmp_path):
     jobs = planned(tmp_path, "--profile", WORKFLOW / "slurm", presets=())
     assert (jobs["download_panel"], jobs["pretrain"], jobs["paper_table"], jobs["paper_figure"]) == (42, 8, 31, 5)
     assert jobs["total"] < 11_000
+    fetched = planned(tmp_path, "fetch", presets=())
+    assert {rule: count for rule, count in jobs.items() if "download" in rule}.items() <= fetched.items()

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from glob import escape
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from uuid import uuid4
@@ -29,7 +30,7 @@ def atomic_path(path: str | PathLike[str]) -> Iterator[Path]:
 
 
 def check_version(path: str | PathLike[str], found: object, known: int) -> None:
-    if not isinstance(found, int) or found > known:
+    if not isinstance(found, Integral) or int(found) > known:
         raise ValueError(
-            f"{path} has format version {found!r}, and this knowstfm reads up to {known}. Upgrade knowstfm."
+            f"{path} has format version {found}, and this knowstfm reads up to {known}. Upgrade knowstfm."
         )

@@ -25,7 +25,10 @@ def write_dataset(table: pd.DataFrame, path: str | PathLike[str]) -> None:
 
 def read_dataset(path: str | PathLike[str]) -> tuple[pd.DataFrame, pd.Series]:
     """The features and the labels, indexed by sample."""
-    table = pd.read_parquet(path)
+    try:
+        table = pd.read_parquet(path)
+    except ValueError as error:
+        raise ValueError(f"{path} is not a whole Parquet file. Copy or make it again.") from error
     if list(table.columns[:2]) != ["sample", "label"]:
         raise ValueError(f"{path} starts with the columns {list(table.columns[:2])}, not with 'sample' and 'label'.")
     table = table.set_index("sample")

@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
 from scipy import sparse
 
 from knowstfm.adapt.finetune import TuningReport
 from knowstfm.estimator.predictors import Examples
 from knowstfm.features.encoding import Encoder
-from knowstfm.files import atomic_path, check_version
+from knowstfm.files import check_version
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.checkpoint import pack_backbone, unpack_backbone
+from knowstfm.models.tensor_files import read_tensors, write_tensors
 
 FORMAT_VERSION = 1
 HEADER_KEY = "knowstfm.estimator"
@@ -63,8 +63,7 @@ def write_model(
     }
     tensors = {name: torch.tensor(np.ascontiguousarray(array)) for name, array in arrays.items()}
     tensors |= {BACKBONE + name: weight for name, weight in weights.items()}
-    with atomic_path(path) as scratch:
-        save_file(tensors, scratch, {HEADER_KEY: json.dumps(header, default=plain)})
+    write_tensors(path, tensors, HEADER_KEY, header, plain)
 
 
 def read_model(path: str | PathLike[str]) -> tuple[dict[str, Any], Learnt, Backbone, TuningReport | None]:
@@ -74,7 +73,7 @@ def read_model(path: str | PathLike[str]) -> tuple[dict[str, Any], Learnt, Backb
     except (SafetensorError, KeyError) as error:
         raise ValueError(f"{path} is not a model that KnowsTFMClassifier.save wrote, or it is cut short.") from error
     check_version(path, header["format_version"], FORMAT_VERSION)
-    tensors = load_file(path)
+    tensors = read_tensors(path, header)
     weights = {name.removeprefix(BACKBONE): each for name, each in tensors.items() if name.startswith(BACKBONE)}
     model = unpack_backbone(weights, header["backbone"])
     rows, labels, kept, dropped = (tensors[name].numpy().copy() for name in ("rows", "labels", "kept", "dropped"))

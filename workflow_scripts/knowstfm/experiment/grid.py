@@ -121,6 +121,8 @@ class Grid:
     def models(self) -> list[str]:
         """The models in use."""
         lists = [self.config[track]["models"] for track in TRACKS if self.datasets(track)]
+        if (attention := self.config["attention"])["dataset"] in self.tracks:
+            lists.append([attention["model"]])
         return list(dict.fromkeys(_flat(lists)))
 
     def _check_models(self) -> None:

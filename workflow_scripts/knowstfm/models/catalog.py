@@ -12,6 +12,8 @@ ARCHITECTURES = {
     "KernelNet": "default.network",
     "NanoTabICL": "nanotabicl",
     "NanoTabPFN": "nanotabpfn",
+    "PlainTabICL": "plain",
+    "PlainTabPFN": "plain",
     "TabICL": "frontier.tabicl",
     "TabPFN": "frontier.tabpfn",
 }

@@ -7,12 +7,12 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from knowstfm.files import atomic_path, check_version
+from knowstfm.files import check_version
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.catalog import build_architecture
+from knowstfm.models.tensor_files import read_tensors, write_tensors
 
 FORMAT_VERSION = 1
 HEADER_KEY = "knowstfm.backbone"
@@ -41,8 +41,7 @@ def unpack_backbone(tensors: dict[str, Tensor], header: dict[str, Any]) -> Backb
 def save_backbone(model: Backbone, path: str | PathLike[str], metadata: dict[str, Any] | None = None) -> None:
     """`metadata` is any JSON that says where the weights came from; `read_header` returns it under that key."""
     tensors, header = pack_backbone(model)
-    with atomic_path(path) as scratch:
-        save_file(tensors, scratch, {HEADER_KEY: json.dumps(header | {"metadata": metadata or {}})})
+    write_tensors(path, tensors, HEADER_KEY, header | {"metadata": metadata or {}})
 
 
 def read_header(path: str | PathLike[str]) -> dict[str, Any]:
@@ -58,4 +57,4 @@ def read_header(path: str | PathLike[str]) -> dict[str, Any]:
 
 def load_backbone(path: str | PathLike[str]) -> Backbone:
     header = read_header(path)
-    return unpack_backbone(load_file(path), header)
+    return unpack_backbone(read_tensors(path, header), header)

@@ -11,10 +11,13 @@ from torch import Tensor
 
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.layers import Attention
-from knowstfm.models.nanotabicl import GROUP_OFFSETS, NanoTabICL, rotary_angles
-from knowstfm.models.nanotabpfn import NanoTabPFN
+from knowstfm.models.nanotabicl import GROUP_OFFSETS, NanoTabICL, NanoTabICLSettings, rotary_angles
+from knowstfm.models.nanotabpfn import NanoTabPFN, NanoTabPFNSettings
 from knowstfm.models.scaling import standardise
 from knowstfm.models.task import Task
+
+# By these names a twin's checkpoint is rebuilt, so that the workflow can run it as any other model.
+PlainTabICLSettings, PlainTabPFNSettings = NanoTabICLSettings, NanoTabPFNSettings
 
 
 class PlainTabPFN(NanoTabPFN):

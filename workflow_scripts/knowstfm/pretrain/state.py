@@ -1,6 +1,5 @@
 """Everything that a pretraining run needs to go on after a kill, in one safetensors file."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from knowstfm.files import atomic_path, check_version
+from knowstfm.models.tensor_files import digest
 
 FORMAT_VERSION = 1
 
@@ -61,8 +61,4 @@ def _section(tensors: dict[str, Tensor], section: str) -> dict[str, Tensor]:
 
 
 def _checksum(tensors: dict[str, Tensor]) -> Tensor:
-    """safetensors notices a file that is cut short, but not one with changed bytes."""
-    digest = hashlib.sha256()
-    for name in sorted(tensors):
-        digest.update(name.encode() + tensors[name].flatten().view(torch.uint8).numpy().tobytes())
-    return torch.tensor(list(digest.digest()), dtype=torch.uint8)
+    return torch.tensor(list(digest(tensors)), dtype=torch.uint8)
