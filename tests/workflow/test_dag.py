@@ -146,7 +146,7 @@ def test_a_qid_file_is_used_offline_and_outlives_every_output(tmp_path):
     settings = ["--config", "general={datasets: [glass]}"]
     assert "LLM-direct graphs: set GEMINI_API_KEY" in snakemake(tmp_path, "table31", *settings)
     row = pd.read_csv(tmp_path / "results/demo/tables/table31.csv").iloc[0]
-    assert (row["Mapped (%)"], row["Union density (%)"], row["LLM-direct"]) == (22.2, 2.8, "not run")
+    assert (row["Mapped (%)"], row["Direct"], row["Union density (%)"], row["LLM-direct"]) == (22.2, 1, 2.8, "not run")
     snakemake(tmp_path, "table31", "--delete-all-output", *settings)
     assert not (tmp_path / "results/demo/graphs/glass/qids.yaml").exists()
     assert qids.read_text() == text

@@ -31,6 +31,4 @@ def atomic_path(path: str | PathLike[str]) -> Iterator[Path]:
 
 def check_version(path: str | PathLike[str], found: object, known: int) -> None:
     if not isinstance(found, Integral) or int(found) > known:
-        raise ValueError(
-            f"{path} has format version {found}, and this knowstfm reads up to {known}. Upgrade knowstfm."
-        )
+        raise ValueError(f"{path} has format version {found}, and this knowstfm reads up to {known}. Upgrade knowstfm.")

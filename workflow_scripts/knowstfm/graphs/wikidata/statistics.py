@@ -14,7 +14,8 @@ def mapping_statistics(links: Links | None, llm_graph: nx.Graph | None) -> dict[
     if links is not None:
         union = links.graph()
         row |= {"columns": len(union), "coverage": sum(map(bool, links.qids.values())) / len(union)}
-        row |= {policy: sum(len(via.get(policy, ())) for *_, via in union.edges(data="via")) for policy in POLICIES}
+        for policy in POLICIES:  # a user's own edge may name no property or item
+            row[policy] = sum(len(via[policy]) or 1 for *_, via in union.edges(data="via") if policy in via)
         row["density"] = nx.density(union)
     if llm_graph is not None:
         row |= {"columns": len(llm_graph), "llm_edges": llm_graph.size(), "llm_density": nx.density(llm_graph)}
