@@ -7,7 +7,8 @@ from os import PathLike
 import h5py
 import numpy as np
 
-from knowstfm.files import atomic_path, check_version
+from knowstfm.files import check_version
+from knowstfm.hdf5 import new_hdf5
 
 FORMAT_VERSION = 1
 
@@ -32,7 +33,7 @@ def read_splits(path: str | PathLike[str]) -> dict[str, SplitTask]:
 
 def write_arrays(tasks: Mapping[str, Mapping[str, np.ndarray]], path: str | PathLike[str]) -> None:
     """Named arrays for each task: its splits, or a model's predictions on them."""
-    with atomic_path(path) as scratch, h5py.File(scratch, "w") as file:
+    with new_hdf5(path) as file:
         file.attrs["format_version"] = FORMAT_VERSION
         for task, arrays in tasks.items():
             file.create_group(task).update(arrays)

@@ -11,7 +11,8 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from tqdm import trange
 
-from knowstfm.files import atomic_path, check_version
+from knowstfm.files import check_version
+from knowstfm.hdf5 import new_hdf5
 from knowstfm.models.task import Episode
 from knowstfm.priors.draw import Draw, Prior, split_episode
 
@@ -22,7 +23,7 @@ CHUNK = (1, 128, 32)  # small against a table, so that padding is neither stored
 def dump_prior(prior: Prior, path: str | PathLike[str], tables: int, batch: int, seed: int) -> None:
     """Store `tables` tables, drawn `batch` at a time. The same arguments give the same bytes."""
     batches = -(-tables // batch)
-    with atomic_path(path) as scratch, h5py.File(scratch, "w") as file:
+    with new_hdf5(path) as file:
         for index in trange(batches, desc="prior dump", unit="batch", mininterval=1):
             wanted = min(batch, tables - index * batch)
             episode = prior(Draw(seed, index, batches, wanted))
