@@ -1,15 +1,9 @@
 """CPU seconds of each feature through each interface, on simulated panels of the usual size and of ten times it."""
 
-import os
-import resource
-import subprocess
 import sys
-import time
 import warnings
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import yaml
 from knowstfm import KnowsTFMClassifier, build_backbone
@@ -18,40 +12,12 @@ from knowstfm.cohort.reading import read_cohort
 from knowstfm.data.simulated import Simulation, simulate_panel, write_simulated_graph
 from knowstfm.features.forest import rank_by_forest
 from knowstfm.graphs.sources import read_graph
-from knowstfm.models.checkpoint import save_backbone
 from knowstfm.priors.catalog import build_prior
 from knowstfm.priors.draw import Draw
+from timing import KNOWSTFM, command, seconds, snakemake
 
 CONFIG = yaml.safe_load((Path(__file__).parents[1] / "config.yaml").read_text())
 SAMPLES, GENES = 100, 20_000
-KNOWSTFM = str(Path(sys.executable).with_name("knowstfm"))
-
-
-def seconds(work: Callable[[], Any]) -> float:
-    """In this process and in those that it waited for."""
-
-    def clock() -> float:
-        children = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return time.process_time() + children.ru_utime + children.ru_stime
-
-    start = clock()
-    work()
-    return float(f"{clock() - start:.3g}")
-
-
-def command(folder: Path, *arguments: str) -> float:
-    one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    run = partial(subprocess.run, cwd=folder, env=one_thread, check=True, stdout=subprocess.DEVNULL)
-    with (folder / "log.txt").open("w") as log:
-        try:
-            return seconds(lambda: run(arguments, stderr=log))
-        except subprocess.CalledProcessError as error:
-            raise RuntimeError((folder / "log.txt").read_text()[-3000:]) from error
-
-
-def snakemake(folder: Path, preset: dict, *arguments: str) -> float:
-    (folder / "preset.yaml").write_text(yaml.safe_dump(preset))
-    return command(folder, KNOWSTFM, "run", *arguments, "--cores", "1", "--configfile", "preset.yaml")
 
 
 def one_size(folder: Path, scale: int) -> Iterator[tuple[str, str, float]]:
@@ -114,20 +80,3 @@ def measure(folder: Path) -> Iterator[dict]:
         sizes.append(list(one_size(folder / str(scale), scale)))
     for (interface, feature, usual), (_, _, tenfold) in zip(*sizes, strict=True):
         yield {"interface": interface, "feature": feature, "usual": usual, "ten times": tenfold}
-
-
-def whole_table(folder: Path, data_dir: Path | None, panels: list[str], steps: int) -> Iterator[dict]:
-    """`snakemake table1` from nothing, in float32 and with the defaults. The weights' values do not matter."""
-    weights = str(folder / "untrained.safetensors")
-    save_backbone(build_backbone("nanotabpfn-small"), weights)
-    track = {"datasets": panels, "models": ["timed"], "arms": ["full", "knowstfm"], "exceptions": []}
-    preset = {
-        "data_dir": data_dir and str(data_dir.resolve()),
-        "seeds": [0],
-        "tuning": {"max_steps": steps},
-        "models": {"timed": {"label": "Untrained", "backbone": "nanotabpfn-small", "weights": weights}},
-        "panels": track | ({} if data_dir else {"graph": "simulated"}),
-    }
-    plain = snakemake(folder, preset | {"name": "plain", "precision": "float32", "compile": False}, "table1")
-    fast = snakemake(folder, preset | {"name": "fast"}, "table1")
-    yield {"panels": ", ".join(panels), "float32 s": plain, "default s": fast, "ratio": round(plain / fast, 1)}

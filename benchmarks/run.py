@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import features
 import steps
 import torch
+import whole_table
 from threadpoolctl import threadpool_limits
 
 SCRIPTS = ("primekg_index", "pretraining")  # each runs in a process of its own
@@ -32,7 +33,8 @@ def main() -> None:
     parser.add_argument("--compile", action="store_true", help="time steps under torch.compile: a minute more for each")
     parser.add_argument("--data-dir", type=Path, help="for table1 on real panels, laid out as docs/data.md describes")
     parser.add_argument("--panels", nargs="+", default=["simulated-0", "simulated-1"])
-    parser.add_argument("--max-steps", type=int, default=100, help="of each tuning in table1")
+    parser.add_argument("--weights", type=Path, help="a nano checkpoint for table1, in place of an untrained one")
+    parser.add_argument("--arms", nargs="+", default=["zero_shot", "knowstfm"], help="of table1")
     given = parser.parse_args()
     torch.set_num_threads(1)
     threadpool_limits(1)
@@ -42,7 +44,7 @@ def main() -> None:
             if part == "steps":
                 show(steps.measure(given.backbones, given.rows, given.precision, given.compile))
             elif part == "table1":
-                show(features.whole_table(Path(folder), given.data_dir, given.panels, given.max_steps))
+                show(whole_table.measure(Path(folder), given.data_dir, given.panels, given.weights, given.arms))
             elif part == "features":
                 show(features.measure(Path(folder)))
             else:

@@ -51,9 +51,9 @@ def pretraining_step(model: Backbone) -> Step:
 
 
 def fastest(step: Step, forward: Forward, seconds: float) -> float:
-    """The best of at least two steps, the first of which warms up, and of as many as fit into `seconds`."""
+    """The best of at least three steps, the first two of which grow the heap, and of as many as fit into `seconds`."""
     times: list[float] = []
-    while len(times) < 2 or sum(times[1:]) < seconds:
+    while len(times) < 3 or sum(times[1:]) < seconds:
         start = time.process_time()
         step(forward)
         times.append(time.process_time() - start)

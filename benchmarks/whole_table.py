@@ -1,0 +1,37 @@
+"""`snakemake table1` from the raw files: the published computation in stock float32 PyTorch, against the defaults."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from knowstfm.experiment.scores import read_scores
+from knowstfm.models.catalog import build_backbone
+from knowstfm.models.checkpoint import load_backbone, save_backbone
+from knowstfm.models.plain import plain_twin
+from timing import snakemake
+
+
+def measure(
+    folder: Path, data_dir: Path | None, panels: list[str], weights: Path | None, arms: list[str]
+) -> Iterator[dict]:
+    model = load_backbone(weights) if weights else build_backbone("nanotabpfn-small")
+    track = {"datasets": panels, "models": ["timed"], "arms": arms, "exceptions": []}
+    sides = {"plain": (plain_twin(model), {"precision": "float32", "compile": False}), "default": (model, {})}
+    times = {}
+    for name, (backbone, settings) in sides.items():
+        save_backbone(backbone, folder / f"{name}.safetensors")
+        preset = {
+            "name": name,
+            "data_dir": data_dir and str(data_dir.resolve()),
+            "seeds": [0],
+            "models": {"timed": {"weights": f"{name}.safetensors"}},
+            "panels": track | ({} if data_dir else {"graph": "simulated"}),
+        }
+        times[name] = snakemake(folder, preset | settings, "table1")
+        runs = read_scores(folder / f"results/{name}/scores.parquet").query("steps > 0")
+        yield {
+            "path": name,
+            "seconds": times[name],
+            "ratio": round(times["plain"] / times[name], 1),
+            "tuning steps": int(runs["steps"].sum()),
+            "balanced accuracy": f"{runs['balanced_accuracy'].mean():.3f} ± {runs['balanced_accuracy'].sem():.3f}",
+        }
