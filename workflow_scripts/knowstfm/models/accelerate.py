@@ -1,7 +1,5 @@
 """Making training passes fast without changing what they compute. `docs/performance.md` has the figures."""
 
-import ctypes
-import platform
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -16,12 +14,12 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.device import autocast
+from knowstfm.models.memory import reused_memory
 from knowstfm.models.task import Task
 
 # An estimate: a minute of compiling against 10 ms saved a step. On a CPU it was measured to save less.
 GPU_STEPS_TO_REPAY_COMPILING = 6_000
 MOST_GRAPHS = 64  # a process needs one for each backbone, adaptation and schedule that it meets
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4  # from glibc's malloc.h
 
 Forward = Callable[..., Tensor]
 
@@ -46,7 +44,7 @@ def accelerated(
         with precise:
             return run(model, weights or {}, task, per_table).float()
 
-    with reused_memory() if device.type == "cpu" and platform.libc_ver()[0] == "glibc" else nullcontext():
+    with reused_memory() if device.type == "cpu" else nullcontext():
         yield forward
 
 
@@ -83,19 +81,3 @@ def compiled_call() -> Forward:
             return run(*arguments)
 
     return attempt
-
-
-@contextmanager
-def reused_memory() -> Iterator[None]:
-    """Keep freed activations for the next step. glibc would return them, and every page would fault in again."""
-    libc = ctypes.CDLL(None)
-    libc.mallopt(M_MMAP_MAX, 0)
-    libc.mallopt(M_TRIM_THRESHOLD, -1)
-    try:
-        yield
-    finally:
-        libc.mallopt(M_MMAP_MAX, 65_536)  # its default
-        # Any mallopt call stops glibc from tuning these two, so set them to where that tuning ends.
-        libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)
-        libc.mallopt(M_TRIM_THRESHOLD, 64 << 20)
-        libc.malloc_trim(0)

@@ -16,6 +16,7 @@ from knowstfm.experiment.folds import assign_folds
 from knowstfm.features.encoding import Encoder
 from knowstfm.features.selection import select_columns
 from knowstfm.graphs.index import GraphIndex
+from knowstfm.models.memory import reused_memory
 from knowstfm.study.design import BASELINE_FEATURES, MODEL, NO_GRAPH, SHUFFLED, Design, usable_folds
 from knowstfm.study.estimates import balanced_accuracy
 from knowstfm.study.outcomes import Outcomes
@@ -38,6 +39,7 @@ class _Fold:
         return evidence / evidence.sum(axis=1, keepdims=True)
 
 
+@reused_memory()
 def compare_arms(cohort: Cohort, graph: GraphIndex | None, design: Design, repeats: int, shuffles: int) -> Outcomes:
     """Out-of-fold probabilities of the model, its controls and the baselines, all on the same folds."""
     columns, codes = cohort.features.columns, cohort.codes
@@ -67,6 +69,7 @@ def compare_arms(cohort: Cohort, graph: GraphIndex | None, design: Design, repea
     return Outcomes(folds, probabilities, np.stack(importances), np.stack(selected))
 
 
+@reused_memory()
 def permuted_scores(cohort: Cohort, graph: GraphIndex | None, design: Design, numbers: range) -> list[float]:
     """The balanced accuracy of the study's first repeat, from drawing folds onwards, on each permutation."""
     scores = []
