@@ -171,7 +171,7 @@ def test_a_saved_model_is_whole_and_a_newer_or_cut_one_is_refused(simulate, chai
     save_file(load_file(path), tmp_path / "newer", {HEADER_KEY: json.dumps(header | {"format_version": 99})})
     (tmp_path / "cut").write_bytes(path.read_bytes()[:-10])
     (tmp_path / "changed").write_bytes(path.read_bytes()[:-4] + b"flip")
-    del header["sha256"]  # as 0.1.0 wrote it
+    del header["sha256"]  # it is optional
     save_file(load_file(path), tmp_path / "unsummed", {HEADER_KEY: json.dumps(header)})
     assert_allclose(KnowsTFMClassifier.load(tmp_path / "unsummed").predict_proba(X), fitted.predict_proba(X))
     for name, message in [("newer", "version 99"), ("cut", "cut short"), ("changed", "is damaged")]:

@@ -17,8 +17,6 @@ from knowstfm.study.design import PRODUCTS
 CONFIG_NAME = "study.yaml"
 _PATHS = ("data", "samples", "graph", "descriptions", "qids", "hgnc", "platform", "model")
 _KEYWORDS = ("primekg", "wikidata", "none", "default")
-# Otherwise glibc hands a fit's large arrays back to the kernel, and the next fit spends a tenth of its time on them.
-_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**30), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 
 
 def study_settings(given: dict[str, Any]) -> dict[str, Any]:
@@ -77,7 +75,7 @@ def run_workflow(arguments: list[str]) -> int:
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile"), *words]
     # Scripts are run by the `python` on the path, which is another one if this environment is not activated.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
-    with subprocess.Popen(command, env={**_KEEP_FREED_MEMORY, **os.environ, "PATH": path}) as snakemake:
+    with subprocess.Popen(command, env={**os.environ, "PATH": path}) as snakemake:
         try:
             return snakemake.wait()
         except KeyboardInterrupt:  # Snakemake got it too, and needs time to cancel its jobs
