@@ -37,6 +37,11 @@ wildcard_constraints:
 
 onstart:
     record_start(config, f"{OUT}/provenance")
+    # Under a rate limit, Snakemake 9.27 gains a timer thread with every finished job, and each wakes it every second.
+    # Its default limit is one that no run reaches. A user's own stays.
+    limit = getattr(workflow.scheduler, "job_rate_limiter", None)
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
 
 
 def one_of(names):
