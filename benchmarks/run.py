@@ -1,4 +1,4 @@
-"""The figures of docs/performance.md, as Markdown tables. All are CPU time on one thread."""
+"""The figures of docs/performance.md, as Markdown tables. All are CPU time on one thread, unless --threads is given."""
 
 import subprocess
 import sys
@@ -30,15 +30,17 @@ def main() -> None:
     parser.add_argument("--backbones", nargs="+", choices=steps.BACKBONES, default=steps.BACKBONES)
     parser.add_argument("--rows", nargs="+", type=int, default=[20, 50, 200])
     parser.add_argument("--precision", default="auto")
+    parser.add_argument("--threads", type=int, default=1, help="of the steps; several are timed by the wall clock")
     parser.add_argument("--compile", action="store_true", help="time steps under torch.compile: a minute more for each")
     parser.add_argument("--data-dir", type=Path, help="for table1 on real panels, laid out as docs/data.md describes")
     parser.add_argument("--panels", nargs="+", default=["simulated-0", "simulated-1"])
     parser.add_argument("--weights", type=Path, help="a nano checkpoint for table1, in place of an untrained one")
     parser.add_argument("--arms", nargs="+", default=["zero_shot", "knowstfm"], help="of table1")
     given = parser.parse_args()
-    torch.set_num_threads(1)
-    threadpool_limits(1)
     for part in given.only:
+        threads = given.threads if part == "steps" else 1
+        torch.set_num_threads(threads)
+        threadpool_limits(threads)
         print(f"\n## {part}\n", flush=True)
         with TemporaryDirectory() as folder:
             if part == "steps":

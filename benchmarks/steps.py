@@ -53,10 +53,11 @@ def pretraining_step(model: Backbone) -> Step:
 def fastest(step: Step, forward: Forward, seconds: float) -> float:
     """The best of at least three steps, the first two of which grow the heap, and of as many as fit into `seconds`."""
     times: list[float] = []
+    clock = time.process_time if torch.get_num_threads() == 1 else time.perf_counter
     while len(times) < 3 or sum(times[1:]) < seconds:
-        start = time.process_time()
+        start = clock()
         step(forward)
-        times.append(time.process_time() - start)
+        times.append(clock() - start)
     return min(times)
 
 
