@@ -1,43 +1,59 @@
 # Real data on two cores: the configuration behind results/laptop/. Give data_dir, since the panels stand in for
-# CuMiDa's and cannot be downloaded. Budgets are far below the paper's, and every caption says by how much.
+# CuMiDa's and cannot be downloaded. Where a budget is below the paper's, the caption says so.
 name: laptop
-build: [table1, table4, table5]
+build: [table1, table4, table5, table15, figure6]
 command: snakemake TARGET --cores 2 --configfile presets/laptop.yaml --config data_dir=DIR
 
 recipes:
-  short: {name: fast, steps: 300}
+  half_hour: {name: paper, steps: 2000}
 models:
-  nanotabicl-small-small: {label: "NanoTabICL small-prior, small (fast recipe)", recipe: short}
-  default: {tuning: {max_steps: 10}} # it is made to work untuned
+  nanotabpfn-small-small: {recipe: half_hour} # for Figure 6 alone
+  default: {tuning: {max_steps: 30}} # it is made to work untuned
 
 llm_graphs: resources/llm_graphs/model-labelled
 
 panels:
   label: real expression panels that stand in for CuMiDa-42
-  datasets: # the six with the fewest rows
-    - Prostate_GSE6956C
-    - Renal_GSE781
+  datasets:
+    - ALL_Chiaretti_molbiol
+    - ALL_Yeoh
+    - Asthma_Pandey
+    - Bladder_Dyrskjot
+    - Bladder_GSE89_stage
+    - BreastColon_Chowdary
+    - Colorectal_GSE24550_msi
     - Colorectal_GSE4183
     - Diabetes_GSE19420
+    - HeadNeck_GDS2520
     - Huntington_Borovecki
-    - Bladder_GSE89_stage
+    - Leukemia_Armstrong
+    - Marfan_GDS2960
+    - Melanoma_GDS2735
+    - Ovary_GSE12470
+    - Ovary_GSE51088_grade
+    - Ovary_GSE8842_histotype
+    - P53_Subramanian
+    - Prostate_GDS2545
+    - Prostate_GSE6956C
+    - Renal_GSE781
+    - Sarcoma_Nakayama
   graph_label: the PrimeKG stand-in
   selections: [top50_rnd50]
   models: &models [nanotabicl-small-small, default]
-  exceptions: [{seeds: [0]}]
+  exceptions: &one_seed [{models: [nanotabicl-small-small], seeds: [0]}]
 
 general:
   models: *models
   arms: [zero_shot, full, lora, random_graph, llm_graph, knowstfm]
-  tuning: {max_steps: 30}
-  exceptions: &one_seed [{models: [nanotabicl-small-small], seeds: [0]}]
+  tuning: {max_steps: 150}
+  exceptions: *one_seed
 
 networks:
   models: *models
-  tuning: {max_steps: 30}
+  tuning: {max_steps: 150}
   exceptions: *one_seed
 
-attention: {model: nanotabicl-small-small, dataset: Huntington_Borovecki}
+attention: {model: nanotabpfn-small-small, dataset: Prostate_GDS2545}
 
 # The whole protocol, on a NanoTabPFN that learns in seconds from small tables.
 graph_priors:
