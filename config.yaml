@@ -9,7 +9,7 @@ command: snakemake TARGET --profile slurm # what a table with gaps tells its rea
 
 threads: 1 # of each job that runs a model
 device: auto
-precision: auto # float32 with `compile: false` is the plain path
+precision: auto # or float32, or bfloat16
 compile: auto
 
 # Synthetic data to pretrain on (docs/graph-priors.md). With `dump` a prior is stored first; without, drawn on the fly.
@@ -105,7 +105,7 @@ arms:
         - [soft, soft, hard]
         - [soft, soft, soft]
 
-# ---- KnowsTFM: tracks. Each runs data sets × selections × models × arms; `exceptions` give some cells other seeds, or none. ----
+# ---- KnowsTFM: tracks. Each runs data sets × selections × models × arms; `exceptions` give some cells other tuning or seeds. ----
 
 panels:
   label: CuMiDa-42 panels

@@ -40,18 +40,18 @@ panels:
   graph_label: the PrimeKG stand-in
   selections: [top50_rnd50]
   models: &models [nanotabicl-small-small, default]
-  exceptions: &one_seed [{models: [nanotabicl-small-small], seeds: [0]}]
+  exceptions: [&one_seed {models: [nanotabicl-small-small], seeds: [0]}]
 
 general:
   models: *models
   arms: [zero_shot, full, lora, random_graph, llm_graph, knowstfm]
-  tuning: {max_steps: 150}
-  exceptions: *one_seed
+  tuning: {max_steps: 100}
+  exceptions: &larger_tables [*one_seed, {models: [default], tuning: {max_steps: 10}}]
 
 networks:
   models: *models
-  tuning: {max_steps: 150}
-  exceptions: *one_seed
+  tuning: {max_steps: 100}
+  exceptions: *larger_tables
 
 attention: {model: nanotabpfn-small-small, dataset: Prostate_GDS2545}
 

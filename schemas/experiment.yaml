@@ -81,12 +81,13 @@ properties:
         type: array
         items:
           type: object
-          required: [seeds]
+          not: {required: [selections, tuning]} # settings are the same for all selections
           properties:
             selections: {$ref: "#/$defs/names"}
             models: {$ref: "#/$defs/names"}
             arms: {$ref: "#/$defs/names"}
             seeds: {$ref: "#/$defs/seeds"}
+            tuning: {$ref: "#/$defs/tuning"}
   general:
     type: object
     properties: *track

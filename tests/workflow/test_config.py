@@ -86,6 +86,14 @@ def test_a_setting_reaches_only_the_arms_that_use_it(configure):
     assert changed(max_steps=7) == ["full", "lora", "knowstfm"]
 
 
+def test_an_exception_sets_the_tuning_of_its_own_cells_alone(configure):
+    config = configure(general={"exceptions": [{"models": ["default"], "tuning": {"max_steps": 7}}]})
+    validate(config)
+    grid, cells = Grid(config), [("general", "default"), ("general", "tabicl-v2"), ("panels", "default")]
+    assert [grid.settings(*cell, "lora")["max_steps"] for cell in cells] == [7, 500, 500]
+    assert grid.seeds("general", "all", "default", "lora") == [0, 1, 2]
+
+
 def test_without_a_qid_file_only_the_random_control_runs_on_the_papers_density(configure, tmp_path):
     supplies = Supplies(Grid(configure(qids=str(tmp_path))))
     assert not supplies.can_run(Cell("cirrhosis", "all", "default", "knowstfm"))

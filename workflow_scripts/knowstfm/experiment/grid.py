@@ -77,10 +77,8 @@ class Grid:
     def seeds(self, track: str, selection: str, model: str, arm: str) -> list[int]:
         """The seeds that such cells run with. The last exception that matches decides; none means no run."""
         seeds = self.config["seeds"]
-        for exception in self.config[track].get("exceptions", []):
-            named = {"selections": selection, "models": model, "arms": arm}
-            if all(name in exception.get(key, [name]) for key, name in named.items()):
-                seeds = exception["seeds"]
+        for exception in self._exceptions(track, selections=selection, models=model, arms=arm):
+            seeds = exception.get("seeds", seeds)
         return seeds if self.applies(model, arm) else []
 
     def applies(self, model: str, arm: str) -> bool:
@@ -99,10 +97,13 @@ class Grid:
         return self.config[track]["graph"] if source == "track" else source
 
     def settings(self, track: str, model: str, arm: str) -> dict[str, Any]:
-        """The estimator's settings for an arm: `tuning`, overridden by the track's, the model's, then the arm's."""
+        """The estimator's settings for an arm: `tuning`, then the track's, model's, exceptions' and arm's own."""
         entry = self.config["arms"][arm]
         merged = self.config["tuning"] | self.config[track].get("tuning", {})
-        merged |= self.config["models"][model].get("tuning", {}) | entry
+        merged |= self.config["models"][model].get("tuning", {})
+        for exception in self._exceptions(track, models=model, arms=arm):
+            merged |= exception.get("tuning", {})
+        merged |= entry
         left_out = ("label", "graph", "control", "sweep", *_UNUSED[entry["adaptation"]])
         return {key: value for key, value in merged.items() if key not in left_out}
 
@@ -125,6 +126,10 @@ class Grid:
             lists.append([attention["model"]])
         return list(dict.fromkeys(_flat(lists)))
 
+    def _exceptions(self, track: str, **names: str) -> list[dict[str, Any]]:
+        exceptions = self.config[track].get("exceptions", [])
+        return [each for each in exceptions if all(name in each.get(key, [name]) for key, name in names.items())]
+
     def _check_models(self) -> None:
         require_known("attention.model", [self.config["attention"]["model"]], self.config["models"])
         for name, entry in self.config["models"].items():
@@ -143,7 +148,7 @@ class Grid:
             known = [*self.config[key], *built_in]
             require_known(f"{track}.{key}", entry.get(key, []), known if key == "selections" else self.config[key])
             require_known(f"{track}.exceptions", _flat(exception.get(key, []) for exception in exceptions), known)
-        if extra := set(_flat(exception["seeds"] for exception in exceptions)) - set(self.config["seeds"]):
+        if extra := set(_flat(exception.get("seeds", []) for exception in exceptions)) - set(self.config["seeds"]):
             raise ConfigError(f"{track}.exceptions names the seeds {sorted(extra)}. Add them to `seeds` too.")
         if track != "panels":  # a panel needs no sheet
             require_known(f"{track}.datasets", self.datasets(track), dataset_names(track))
