@@ -35,11 +35,12 @@ def one_size(folder: Path, scale: int) -> Iterator[tuple[str, str, float]]:
         for index in range(2 * scale):
             prior(Draw(0, index, 2 * scale, 4))
 
+    cohort = CohortOptions.from_flat({"data": f"{folder}/panel.csv", "label": "label", "hgnc": "none"})
     default = KnowsTFMClassifier(graph=graph, random_state=0)
     nano = KnowsTFMClassifier(build_backbone("nanotabpfn-small"), adaptation="none")
     build_prior(CONFIG["priors"]["tabicl_small"])(Draw(0, 0, 1, 1))  # imports
     for feature, work in {
-        "Read a CSV": lambda: read_cohort(CohortOptions.from_flat({"data": f"{folder}/panel.csv", "label": "label"})),
+        "Read a CSV": lambda: read_cohort(cohort),
         "Index a graph": lambda: read_graph(folder / "scaled.csv"),
         "Project it on 100 genes": lambda: graph.project(list(table.columns[: 100 * scale])),
         "Forest selection": lambda: rank_by_forest(table.to_numpy(), labels, 0, **CONFIG["forest"]),
@@ -56,10 +57,11 @@ def one_size(folder: Path, scale: int) -> Iterator[tuple[str, str, float]]:
         with warnings.catch_warnings(action="ignore"):
             yield "Library", feature, seconds(work)
 
-    labelled = "panel.csv", "--label", "label", "--graph", "kg.csv"
+    data = "panel.csv", "--hgnc", "none"  # no download is timed
+    labelled = *data, "--label", "label", "--graph", "kg.csv"
     small_study = "--folds", "3", "--repeats", "1", "--shuffles", "3", "--cores", "1"
     yield "Command line", "`fit`", command(folder, KNOWSTFM, "fit", *labelled)
-    yield "Command line", "`predict`", command(folder, KNOWSTFM, "predict", "model", "panel.csv")
+    yield "Command line", "`predict`", command(folder, KNOWSTFM, "predict", "model", *data)
     yield "Command line", "`study`, with its report", command(folder, KNOWSTFM, "study", *labelled, *small_study)
 
     panels = {"datasets": ["simulated-0"], "graph": "simulated", "models": ["default"], "arms": ["zero_shot_graph"]}
