@@ -163,6 +163,16 @@ def test_a_date_is_no_feature_however_it_is_saved(read, style):
     assert list(read("x.csv", samples=None).features) == ["platelets", "days to date"]
 
 
+@pytest.mark.parametrize("negative", ["({})", "{}-"])
+def test_a_ledgers_negative_numbers_are_refused_and_never_become_categories(read, negative):
+    change = [negative.format(number / 4) if number % 4 else number / 4 for number in range(20)]
+    table = pd.DataFrame({"grade": ["1-", "2-", "1", "2"] * 5, "change": change, "response": ["no", "yes"] * 10})
+    table.to_csv("x.csv", index=False)
+    with pytest.raises(ValueError, match=r"'change' .* where a number belongs"):
+        read("x.csv", samples=None)
+    assert set(read("x.csv", samples=None, drop=["change"]).features["grade"]) == {"1-", "2-", "1", "2"}
+
+
 def test_a_row_of_units_is_refused_by_name(read):
     rows = [f"{40 + number * 1.5},{number % 7 + 0.5},{'yes' if number % 2 else 'no'}" for number in range(20)]
     Path("x.csv").write_text("\n".join(["weight,glucose,response", "kg,mmol/l,class", *rows]))

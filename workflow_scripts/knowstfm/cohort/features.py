@@ -19,6 +19,7 @@ from knowstfm.messages import listed
 
 _MOST_LEVELS = 10  # a column with more different numbers is a measurement, and text in it is a mistake
 _AMOUNT = re.compile(r"([$€£¥]?)\s?([-−+]?\d[\d.,]*)(\s?[%$€£¥]|\s[^\W\d][\w/]*)?")
+_LEDGER_NEGATIVE = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")
 
 
 @dataclass(frozen=True)
@@ -120,16 +121,21 @@ def _typed(samples: Samples, categorical: dict[int, bool | None], notes: list[st
                 columns[name] = amounts
                 continue
             if is_category is None:
-                levels = len(np.unique(numbers[~np.isnan(numbers)]))
-                is_category = (levels <= _MOST_LEVELS and not (numbers % 1 > 0).any()) or levels < is_text[
-                    :, column
-                ].sum()
+                is_category = _holds_categories(numbers, table.words[is_text[:, column], column])
         if is_category:
             columns[name] = np.array([key or None for key in value_keys(table, column)], object)
         else:
             _require_numbers(table.columns([column]), samples.ids)
             columns[name] = numbers
     return pd.DataFrame(columns, samples.ids)
+
+
+def _holds_categories(numbers: np.ndarray, words: np.ndarray) -> bool:
+    """Whether a column with some text is categories, and not a measurement whose text must be refused."""
+    levels = len(np.unique(numbers[~np.isnan(numbers)]))
+    if len(set(words)) + levels > _MOST_LEVELS and all(map(_LEDGER_NEGATIVE.fullmatch, words)):
+        return False
+    return (levels <= _MOST_LEVELS and not (numbers % 1 > 0).any()) or levels < len(words)
 
 
 def _amounts(cells: list[str]) -> np.ndarray | None:
