@@ -14,6 +14,7 @@ dependencies:
       - jsonschema==4.26.0
       - matplotlib==3.11.2
       - networkx==3.6.1
+      - numba==0.68.1
       - numpy==2.4.6
       - pandas==2.3.3
       - pgmpy==1.1.2

@@ -12,5 +12,5 @@ if TYPE_CHECKING:
 with logged(snakemake.log[0]):
     cell, inputs, params = dict(snakemake.wildcards.items()), dict(snakemake.input.items()), snakemake.params
     arm, settings = load_arm(inputs, params.arm)
-    together = 1 if arm.sweep else arm.width()  # a sweep fills the batch from one split, and loses less to a kill
+    together = arm.splits_at_once()
     run_cell(cell, arm.fit, inputs, params.seeds, settings, params.code, snakemake.output.scores, together)

@@ -11,7 +11,7 @@ from knowstfm.adapt.episodes import Episodes
 from knowstfm.adapt.finetune import Run, TuningJob, TuningSettings, finetune, finetune_many, tune
 from knowstfm.adapt.lockstep import batches
 from knowstfm.adapt.settings import SLOTS
-from knowstfm.models import accelerate, layers
+from knowstfm.models import accelerate
 from knowstfm.models.catalog import build_backbone
 from knowstfm.models.plain import plain_twin
 from torch.func import functional_call
@@ -47,7 +47,7 @@ def test_every_trainable_tensor_gets_a_gradient(model, table, chain, adaptation,
     run, reached = Run(model, TuningJob(*table, quick(adaptation, max_steps=2, precision=precision), 0, chain)), set()
     for name, parameter in run.adapter.named_parameters():
         parameter.register_hook(lambda gradient, name=name: reached.add(name) if gradient.any() else None)
-    tune(model.requires_grad_(False), [run])
+    tune(model.requires_grad_(False), [run], stacked=False)
     assert reached == dict(run.adapter.named_parameters()).keys()
 
 
@@ -153,6 +153,28 @@ def test_batched_runs_equal_single_ones(model, table, chain):
         assert_close(many.predict(task), one.predict(task), rtol=0, atol=1e-3)
 
 
+def test_runs_on_one_table_and_seed_share_their_stems_and_end_as_they_would_alone(table, chain, monkeypatch):
+    model, (rows, labels, _) = build_backbone("nanotabicl-small", width=16, heads=2, inducing_points=8), table
+    jobs = [
+        TuningJob(*table, quick(precision="bfloat16"), 0, chain),
+        TuningJob(*table, quick(precision="bfloat16", rank=2, schedule=["soft"], max_steps=4), 0, 1 - torch.eye(5)),
+        TuningJob(*table, quick("lora", precision="bfloat16", learning_rate=3e-3), 0),
+        TuningJob(*table, quick("lora", precision="bfloat16"), 1),
+        TuningJob(rows.flip(1), labels, 2, quick("lora", precision="bfloat16"), 0),
+        TuningJob(rows, 1 - labels, 2, quick("lora", precision="bfloat16"), 0),
+        TuningJob(*table, quick("full", precision="bfloat16"), 0),
+    ]
+    assert list(batches(model, jobs, together=None)) == [[0, 1, 2], [3], [4], [5], [6]]
+    stem, passes = type(model).stem, []
+    monkeypatch.setattr(type(model), "stem", lambda self, task: passes.append(len(task.support)) or stem(self, task))
+    shared = finetune_many(model, jobs[:3])
+    assert passes == [1] * 11  # the validation rows once, and ten steps
+    monkeypatch.setattr(type(model), "has_stem", False)
+    for job, (tuned, report) in zip(jobs, shared, strict=False):
+        [(alone, expected)] = finetune_many(model, [job])
+        assert report == expected and same_weights(tuned, alone)
+
+
 @pytest.fixture
 def backend(monkeypatch):
     """Sets what stands in for the code generator behind torch.compile."""
@@ -213,5 +235,4 @@ def test_the_gpus_way_of_attending_and_batching_agrees_on_the_cpu(
 ):
     jobs = [TuningJob(*table, quick(max_steps=3, precision=precision, schedule=[slot]), 0, chain) for slot in SLOTS]
     expected = [report.loss_after for _, report in finetune_many(model, jobs)]
-    monkeypatch.setattr(layers, "is_fused_faster", lambda key: True)
     assert [report.loss_after for _, report in finetune_many(model, jobs, 3)] == pytest.approx(expected, abs=tolerance)

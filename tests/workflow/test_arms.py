@@ -49,7 +49,7 @@ def test_a_sweep_keeps_each_splits_point_with_the_lowest_validation_loss(model, 
     rates = [1e-7, 3e-2, 1e-4]
     alone = [Arm(model, TUNING | {"learning_rate": rate}, graph=STAR).fit(trainings) for rate in rates]
     losses = np.array([[fitted.tuning_.loss_after for fitted, _ in results] for results in alone])
-    monkeypatch.setattr(Arm, "width", lambda self: width)
+    monkeypatch.setattr("knowstfm.experiment.arms.WIDTH", width)
     swept = Arm(model, TUNING, {"learning_rate": rates}, STAR).fit(trainings)
     assert np.ptp(losses, axis=0).all()
     assert [json.loads(details["chosen"])["learning_rate"] for _, details in swept] == [

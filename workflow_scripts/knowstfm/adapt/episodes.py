@@ -1,5 +1,7 @@
 """Splitting one labelled table into the episodes that tuning learns from and is judged on."""
 
+import hashlib
+
 import numpy as np
 
 from knowstfm.adapt.settings import TuningJob
@@ -23,6 +25,10 @@ class Episodes:
         self.rng = np.random.default_rng(job.seed)
         self.row_classes = job.labels.cpu().numpy()
         self.training, self.held_out = self.split(np.arange(len(job.labels)), VALIDATION_SHARE, keep=2)
+        # Equal for jobs that draw the same rows at every step, such as the points of a sweep.
+        parts = job.rows, job.labels, *(() if job.categorical is None else (job.categorical,))
+        table = b"".join(part.numpy(force=True).tobytes() for part in parts)
+        self.fingerprint = hashlib.sha256(f"{job.seed} {job.classes} {job.rows.shape}".encode() + table).digest()
 
     def validation(self) -> Episode:
         return self.episode(self.training, self.held_out)

@@ -1,7 +1,7 @@
 """Episodic fine-tuning with early stopping (KnowsTFM, algorithm 1 and section 4)."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 
@@ -12,10 +12,11 @@ from torch import Tensor
 from knowstfm.adapt.adamw import AdamW
 from knowstfm.adapt.adapters import Adapter
 from knowstfm.adapt.episodes import Episodes
-from knowstfm.adapt.lockstep import batches, join, stack
+from knowstfm.adapt.lockstep import batches, has_frozen_stem, is_stacked, join, stack, with_stems
 from knowstfm.adapt.settings import LEARNING_RATES, STEPS_PER_EVALUATION, WEIGHT_DECAY, TuningJob, TuningSettings
 from knowstfm.models.accelerate import accelerated
 from knowstfm.models.backbone import Backbone
+from knowstfm.models.device import autocast
 from knowstfm.models.task import Episode
 
 __all__ = ["TuningJob", "TuningReport", "TuningSettings", "finetune", "finetune_many"]
@@ -87,7 +88,7 @@ def finetune_many(
     for batch in batches(frozen, jobs, together):
         runs = [Run(frozen, jobs[index]) for index in batch]
         if len(runs[0].episodes.held_out):
-            tune(frozen, runs)
+            tune(frozen, runs, is_stacked(frozen, together))
         else:
             message = "No class has the three rows that validation needs, so the model is used without tuning."
             warnings.warn(message, stacklevel=2)
@@ -99,29 +100,38 @@ def finetune_many(
 
 
 @torch.enable_grad()
-def tune(model: Backbone, runs: list[Run]) -> None:
-    """Step all runs together, until each has finished."""
+def tune(model: Backbone, runs: list[Run], stacked: bool) -> None:
+    """Step all runs together, until each has finished. If `stacked`, each step of all of them is one pass."""
     device, settings = next(model.parameters()).device, runs[0].settings
     with accelerated(model, settings.precision, settings.compile, settings.max_steps * len(runs)) as forward:
 
-        def losses(weights: list[dict[str, Tensor]], episodes: list[Episode]) -> Tensor:
-            episode = join(episodes).to(device)
-            logits = (
-                forward(episode.task, stack(weights), True) if len(episodes) > 1 else forward(episode.task, *weights)
-            )
-            return F.cross_entropy(logits.mT, episode.answers, reduction="none").mean(1)
+        def deal(draw: Callable[[Episodes], Episode]) -> dict[Run, Episode]:
+            episodes = [draw(run.episodes).to(device) for run in runs]
+            if has_frozen_stem(model, settings):
+                with autocast(model, device, settings.precision):
+                    episodes = with_stems(model, episodes, [run.episodes.fingerprint for run in runs])
+            return dict(zip(runs, episodes, strict=True))
 
+        def losses(weights: dict[Run, dict[str, Tensor]], episodes: dict[Run, Episode]) -> Iterator[Tensor]:
+            """Of each pass in turn, one for each of its runs."""
+            for group in [list(weights)] if stacked else [[run] for run in weights]:
+                episode, given = join([episodes[run] for run in group]), [weights[run] for run in group]
+                logits = forward(episode.task, stack(given), True) if len(group) > 1 else forward(episode.task, *given)
+                yield F.cross_entropy(logits.mT, episode.answers, reduction="none").mean(1)
+
+        validation = deal(Episodes.validation)
         with torch.no_grad():
-            before = losses([{} for _ in runs], [run.episodes.validation() for run in runs])
+            before = torch.cat(list(losses({run: {} for run in runs}, validation)))
         for run, loss in zip(runs, before.tolist(), strict=True):
             run.loss_before = run.best_loss = loss
         while runs := [run for run in runs if not run.finished()]:
-            losses([run.adapter() for run in runs], [run.episodes.draw() for run in runs]).sum().backward()
+            for training_loss in losses({run: run.adapter() for run in runs}, deal(Episodes.draw)):
+                training_loss.sum().backward()
             for run in runs:
                 run.step()
             if due := [run for run in runs if run.steps % STEPS_PER_EVALUATION == 0 or run.finished()]:
                 with torch.no_grad():
-                    weights = [run.adapter() for run in due]
-                    after = losses(weights, [run.episodes.validation() for run in due])
-                for run, loss, state in zip(due, after.tolist(), weights, strict=True):
-                    run.judge(loss, state)
+                    weights = {run: run.adapter() for run in due}
+                    after = torch.cat(list(losses(weights, validation)))
+                for run, loss in zip(due, after.tolist(), strict=True):
+                    run.judge(loss, weights[run])

@@ -1,4 +1,4 @@
-"""Putting several tuning runs into one batched pass over a shared frozen backbone."""
+"""Letting several tuning runs share their passes over one frozen backbone."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from knowstfm.adapt.episodes import Episodes
-from knowstfm.adapt.settings import TuningJob
+from knowstfm.adapt.settings import TuningJob, TuningSettings
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.task import Episode
 
@@ -17,21 +17,39 @@ MOST_RUNS = 72  # one sweep
 
 
 def batches(model: Backbone, jobs: Sequence[TuningJob], together: int | None) -> Iterator[list[int]]:
-    """The jobs' indices, in groups that can share their passes.
-
-    One run leaves a GPU mostly idle but already keeps a CPU busy, so unless `together` is given only a GPU batches.
-    """
-    cells = GPU_CELLS if next(model.parameters()).is_cuda else 0
-    alike = defaultdict(list)
+    """The jobs' indices, in groups that step together: to be stacked into one pass, or else to share their stems."""
+    stacked, alike = is_stacked(model, together), defaultdict(list)
     for index, job in enumerate(jobs):
         episodes, settings = Episodes(job), job.settings
         shapes = job.rows.shape, job.classes, len(episodes.held_out), episodes.draw().answers.shape
         inputs = job.graph is None, job.categorical is None
-        alike[shapes, inputs, settings.adaptation == "full", settings.precision, settings.compile].append(index)
+        unstacked = episodes.fingerprint if has_frozen_stem(model, settings) else index
+        common = (shapes, inputs) if stacked else unstacked
+        alike[common, settings.adaptation == "full", settings.precision, settings.compile].append(index)
     for indices in alike.values():
-        fitting = min(cells // max(jobs[indices[0]].rows.numel(), 1), MOST_RUNS)
-        size = max(together or fitting, 1) if model.traceable else 1
+        fitting = GPU_CELLS // max(jobs[indices[0]].rows.numel(), 1) if stacked else MOST_RUNS
+        size = together or min(max(fitting, 1), MOST_RUNS)
         yield from (indices[first : first + size] for first in range(0, len(indices), size))
+
+
+def is_stacked(model: Backbone, together: int | None) -> bool:
+    """One run leaves a GPU mostly idle but already keeps a CPU busy, so only a GPU stacks unless told to."""
+    return model.traceable and (together is not None or next(model.parameters()).is_cuda)
+
+
+def has_frozen_stem(model: Backbone, settings: TuningSettings) -> bool:
+    return model.has_stem and settings.adaptation != "full"
+
+
+@torch.no_grad()
+def with_stems(model: Backbone, episodes: list[Episode], fingerprints: list[bytes]) -> list[Episode]:
+    """Each episode with its stem, which is computed once for all that have one fingerprint."""
+    distinct = dict(zip(fingerprints, episodes, strict=True))
+    stems = dict(zip(distinct, model.stem(join(list(distinct.values())).task).split(1), strict=True))
+    return [
+        Episode(replace(episode.task, stem=stems[fingerprint]), episode.answers)
+        for episode, fingerprint in zip(episodes, fingerprints, strict=True)
+    ]
 
 
 def join(episodes: list[Episode]) -> Episode:

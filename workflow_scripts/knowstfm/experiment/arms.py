@@ -19,7 +19,8 @@ from knowstfm.models.backbone import Backbone
 from knowstfm.models.checkpoint import read_header
 from knowstfm.models.device import choose_device
 
-GPU_WIDTH = 9  # the splits of one job in the paper
+SPLITS_ON_A_GPU = 9  # those of one job in the paper
+WIDTH = 27  # fits that may share their passes; each holds a copy of the model
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,10 @@ class Arm:
         best: dict[int, KnowsTFMClassifier] = {}
         graphs = [self.graph_over(training.rows.columns.tolist()) for training in trainings]
         waiting = list(product(range(len(trainings)), self.points()))
-        for start in range(0, len(waiting), self.width()):
+        for start in range(0, len(waiting), WIDTH):
             batch = [
                 (i, KnowsTFMClassifier(self.model, graphs[i], selection=None, random_state=trainings[i].seed, **point))
-                for i, point in waiting[start : start + self.width()]
+                for i, point in waiting[start : start + WIDTH]
             ]
             rows, labels, _ = zip(*(trainings[i] for i, _ in batch), strict=True)
             fit_together([estimator for _, estimator in batch], rows, labels)
@@ -48,9 +49,9 @@ class Arm:
                 best[i] = min(best.get(i, estimator), estimator, key=_validation_loss)
         return [(estimator, self._details(estimator)) for estimator in best.values()]
 
-    def width(self) -> int:
-        """How many fits share their passes. A CPU gains nothing from it."""
-        return 1 if choose_device(self.settings.get("device", "auto")).type == "cpu" else GPU_WIDTH
+    def splits_at_once(self) -> int:
+        """A CPU gains nothing from several, and a sweep has enough runs in one. Fewer lose less to a kill."""
+        return 1 if self.sweep or choose_device(self.settings.get("device", "auto")).type == "cpu" else SPLITS_ON_A_GPU
 
     def points(self) -> list[dict[str, Any]]:
         """The sweep's settings. Schedules are cut to the slots that the model has, and so may fall together."""

@@ -22,6 +22,7 @@ class Backbone(nn.Module):
     mixed_precision: bool = True  # False: never autocast or compile it
     traceable: bool = False  # no branch depends on the data, so `torch.compile` and `torch.vmap` can run it
     needs_tuning: bool = False  # too weak zero-shot, so adaptation="auto" tunes it
+    has_stem: bool = False  # much of a pass comes before all that LoRA adapts, so runs can share it
 
     def __init__(self, settings: Any) -> None:
         """`settings` is a frozen dataclass of JSON values, from which a checkpoint rebuilds the model."""
@@ -30,6 +31,10 @@ class Backbone(nn.Module):
 
     def forward(self, task: Task) -> Tensor:
         """Logits, (B, Q, task.classes)."""
+        raise NotImplementedError
+
+    def stem(self, task: Task) -> Tensor:
+        """With `has_stem`: what `forward` computes before any graph or adapted block, (B, ...)."""
         raise NotImplementedError
 
     def graph_slots(self) -> list[GraphSlot]:

@@ -1,32 +1,26 @@
 """Attention and MLP, shared by the backbones. D is the width of one head."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from knowstfm.models.softmax import softmax
-
-MANY_KEYS = 192  # from here on, prediction is faster in PyTorch's fused kernel, and needs less memory
+from knowstfm.kernels.functions import Attend, Gelu, Normalise, serves
+from knowstfm.kernels.linear import linear
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None = None, scale: float | None = None) -> Tensor:
     """softmax(scale Q K' + bias) V on (..., H, tokens, D), whose leading axes broadcast."""
     scale = query.shape[-1] ** -0.5 if scale is None else scale
-    if is_fused_faster(key):
-        return attend_fused(query, key, value, bias, scale)
-    if query.ndim == 3 < key.ndim and key.shape[-2] < query.shape[-2] and bias is None:
-        # Many shared queries on few keys: with the queries last, softmax runs along the longer axis.
-        return (key @ (query * scale).mT).softmax(-2).mT @ value
-    logits = query @ (key.contiguous() * scale).mT
-    return softmax(logits if bias is None else logits + bias.to(logits.dtype)) @ value
+    if not serves(value):
+        return stock_attend(query, key, value, bias, scale)
+    if bias is not None:
+        bias = (bias / scale).expand(*bias.shape[:-2], query.shape[-2], key.shape[-2]).mT.contiguous()
+    return Attend.apply(query, key, value[...] if value is key else value, bias, scale)  # compiling needs them distinct
 
 
-def is_fused_faster(key: Tensor) -> bool:
-    """On the CPU, two matrix products are severalfold faster than the fused kernel's backward pass."""
-    return not key.is_cpu or (key.shape[-2] >= MANY_KEYS and not torch.is_grad_enabled())
-
-
-def attend_fused(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, scale: float) -> Tensor:
+def stock_attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, scale: float) -> Tensor:
     """The same in PyTorch's fused kernels, which take exactly four axes."""
     batch = torch.broadcast_tensors(query[..., :0, 0], key[..., :0, 0])[0].shape[:-1]
 
@@ -36,6 +30,14 @@ def attend_fused(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None,
     mask = None if bias is None else four_axes(bias)
     mixed = F.scaled_dot_product_attention(four_axes(query), four_axes(key), four_axes(value), mask, scale=scale)
     return mixed.reshape(*batch, *mixed.shape[-2:])
+
+
+def normalise(norm: Any, tokens: Tensor, update: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """`tokens + update`, and what an `nn.LayerNorm` makes of it."""
+    if serves(tokens):
+        return Normalise.apply(tokens, update, norm.weight, norm.bias, norm.eps)
+    summed = tokens if update is None else tokens + update
+    return summed, norm(summed)
 
 
 def attention_weights(query: Tensor, key: Tensor, bias: Tensor | None) -> Tensor:
@@ -64,18 +66,18 @@ class Attention(nn.Module):
     def project(self, tokens: Tensor, context: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
         """Queries, keys and values, each (..., H, tokens, D)."""
         if context is None:
-            query, key, value = self.qkv(tokens).chunk(3, dim=-1)
+            query, key, value = linear(tokens, self.qkv.weight, self.qkv.bias).chunk(3, dim=-1)
         else:
             weights, biases = (part.split([self.width, 2 * self.width]) for part in (self.qkv.weight, self.qkv.bias))
-            query = F.linear(tokens, weights[0], biases[0])
-            key, value = F.linear(context.contiguous(), weights[1], biases[1]).chunk(2, dim=-1)
+            query = linear(tokens, weights[0], biases[0])
+            key, value = linear(context.contiguous(), weights[1], biases[1]).chunk(2, dim=-1)
         return self.split(query), self.split(key), self.split(value)
 
     def split(self, tokens: Tensor) -> Tensor:
         return tokens.unflatten(-1, (self.heads, -1)).movedim(self.axis - 1, -2)
 
     def merge(self, heads: Tensor) -> Tensor:
-        return self.output(heads.movedim(-2, self.axis - 1).flatten(-2))
+        return linear(heads.movedim(-2, self.axis - 1).flatten(-2), self.output.weight, self.output.bias)
 
     def summarise(self, token: Tensor, context: Tensor) -> Tensor:
         """`forward` for one token (..., 1, E), without projecting the context.
@@ -115,3 +117,11 @@ class MLP(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         return self.down(F.gelu(self.up(tokens)))
+
+    def on_many(self, tokens: Tensor) -> Tensor:
+        """`forward`, on enough tokens to repay the kernels."""
+        if serves(tokens) and tokens.dtype == torch.bfloat16:
+            hidden = Gelu.apply(F.linear(tokens, self.up.weight), self.up.bias)
+        else:
+            hidden = F.gelu(linear(tokens, self.up.weight, self.up.bias))
+        return linear(hidden, self.down.weight, self.down.bias)

@@ -7,8 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from knowstfm.kernels.functions import Rotate, serves
 from knowstfm.models.backbone import Backbone
-from knowstfm.models.layers import MLP, Attention, attend, attention_weights
+from knowstfm.models.layers import MLP, Attention, attend, attention_weights, normalise
 from knowstfm.models.scaling import standardise
 from knowstfm.models.slots import GraphSlot
 from knowstfm.models.task import Task
@@ -51,16 +52,15 @@ def rotary_angles(tokens: int, depth: int, device: torch.device) -> Tensor:
     return torch.arange(tokens, device=device)[:, None] * frequencies
 
 
-def rotate(split: Tensor) -> Tensor:
-    """Rotary positions on (..., H, T, D). Done on joined heads, since PyTorch is slow along an axis as short as D."""
-    heads, tokens, depth = split.shape[-3:]
-    joined = split.transpose(-2, -3).flatten(-2).contiguous()
-    angles = rotary_angles(tokens, depth, split.device).repeat(1, 2 * heads)
-    half = torch.ones(depth // 2, device=split.device)
-    quarter_turn = torch.block_diag(*[half.diag(depth // 2) - half.diag(-(depth // 2))] * heads).to(split.dtype)
-    turned = joined * angles.cos().to(split.dtype) + (joined @ quarter_turn) * angles.sin().to(split.dtype)
-    # Going through one axis makes the gradient contiguous, once, before the three products above read it.
-    return turned.flatten().view(*joined.shape[:-1], heads, depth).transpose(-2, -3)
+def rotate(heads: Tensor) -> Tensor:
+    """Rotary positions on (..., H, T, D)."""
+    angles = rotary_angles(heads.shape[-2], heads.shape[-1], heads.device)
+    return (Rotate.apply if serves(heads) else stock_rotate)(heads, angles.cos(), angles.sin())
+
+
+def stock_rotate(heads: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+    first, second = heads.chunk(2, dim=-1)
+    return torch.cat([first * cos - second * sin, first * sin + second * cos], dim=-1).to(heads.dtype)
 
 
 class Block(nn.Module):
@@ -73,12 +73,15 @@ class Block(nn.Module):
         self.rotary = rotary
 
     def forward(self, tokens: Tensor, context: Tensor | None = None, bias: Tensor | None = None) -> Tensor:
-        tokens = tokens + self.attention.merge(attend(*self.project(tokens, context), bias))
-        return tokens + self.mlp(self.mlp_norm(tokens))
+        tokens, read = normalise(self.attention_norm, tokens)
+        update = self.attention.merge(attend(*self.project(read, context), bias))
+        tokens, read = normalise(self.mlp_norm, tokens.expand_as(update), update)
+        return tokens + self.mlp.on_many(read)
 
-    def project(self, tokens: Tensor, context: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
-        context = None if context is None else self.attention_norm(context)
-        query, key, value = self.attention.project(self.attention_norm(tokens), context)
+    def project(self, read: Tensor, context: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
+        """Queries from the normalised tokens, and keys and values from them or from `context`."""
+        context = None if context is None else normalise(self.attention_norm, context)[1]
+        query, key, value = self.attention.project(read, context)
         if self.scaler is not None:
             query = query * self.scaler(query, key.shape[-2])
         return (rotate(query), rotate(key), value) if self.rotary else (query, key, value)
@@ -100,6 +103,7 @@ class ColumnBlock(nn.Module):
 class NanoTabICL(Backbone):
     traceable = True
     needs_tuning = True
+    has_stem = True
     column_limit = 2_000
 
     def __init__(self, settings: NanoTabICLSettings) -> None:
@@ -123,7 +127,7 @@ class NanoTabICL(Backbone):
         self.head = MLP(row_width, 2 * row_width, settings.outputs)
 
     def forward(self, task: Task) -> Tensor:
-        support, tokens = task.support.shape[1], self.embed(task)
+        support, tokens = task.support.shape[1], self.stem(task) if task.stem is None else task.stem
         for block, bias in zip(self.row_blocks, self.biases(task), strict=False):
             tokens = block(tokens, bias=bias)
         rows = self.row_norm(self.row_blocks[-1](tokens[:, :, : len(self.cls)], tokens)).flatten(2)  # (B, R, 4 E)
@@ -132,7 +136,7 @@ class NanoTabICL(Backbone):
             rows = block(rows[:, support:] if block is self.context_blocks[-1] else rows, rows[:, :support])
         return self.head(self.norm(rows))[..., : task.classes].float()
 
-    def embed(self, task: Task) -> Tensor:
+    def stem(self, task: Task) -> Tensor:
         """The column stage, with the CLS tokens put first: (B, R, 4 + C, E)."""
         values = standardise(task).mT
         cells = self.value(torch.stack([values.roll(-offset, 1) for offset in GROUP_OFFSETS], dim=-1))  # (B, C, R, E)
@@ -155,9 +159,9 @@ class NanoTabICL(Backbone):
 
     @torch.no_grad()
     def feature_attention(self, task: Task) -> Tensor:
-        tokens, cls, maps = self.embed(task), len(self.cls), []
+        tokens, cls, maps = self.stem(task), len(self.cls), []
         for block, bias in zip(self.row_blocks, self.biases(task), strict=False):
-            query, key, _ = block.project(tokens)
+            query, key, _ = block.project(block.attention_norm(tokens))
             maps.append(attention_weights(query, key, bias).mean(1)[..., cls:, cls:])
             tokens = block(tokens, bias=bias)
         return torch.stack(maps, dim=1)

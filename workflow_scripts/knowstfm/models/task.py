@@ -20,6 +20,7 @@ class Task:
     classes: int
     graph: Tensor | None = None  # (B, C, C) float32 0/1, symmetric, with an empty diagonal
     categorical: Tensor | None = None  # (B, C) bool: the column holds codes 0, 1, ... that have no order
+    stem: Tensor | None = None  # `Backbone.stem` of this task, where it is known already
 
     def to(self, device: torch.device) -> "Task":
         moved: dict = {name: value.to(device) for name, value in vars(self).items() if isinstance(value, Tensor)}

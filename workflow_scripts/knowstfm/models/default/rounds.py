@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from knowstfm.models.default import kernel
 from knowstfm.models.default.kernel import VIEWS, Fit, Kernel, Rows, solve
 from knowstfm.models.default.statistics import Classes
-from knowstfm.models.layers import MLP, Attention
+from knowstfm.models.layers import MLP, Attention, stock_attend
 from knowstfm.models.slots import GraphSlot
 
 ADVICE = 8  # numbers that the table passes to each row
@@ -55,7 +55,9 @@ class ColumnBlock(nn.Module):
             bias = bias + 2 * self.link_bias[:, None, None] * graph[:, None]
         if (slot := self.slot(graph)) is not None:
             bias = bias + slot
-        tokens = tokens + self.attention(self.attention_norm(tokens), bias=F.pad(bias, (1, 0, 1, 0)))
+        # Too little work to repay loading the kernels behind `self.attention`.
+        heads = self.attention.project(self.attention_norm(tokens))
+        tokens = tokens + self.attention.merge(stock_attend(*heads, F.pad(bias, (1, 0, 1, 0)), self.attention.scale))
         return tokens + self.mlp(self.mlp_norm(tokens))
 
 
