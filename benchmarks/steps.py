@@ -1,5 +1,6 @@
 """CPU time of one optimiser step: the published computation in stock PyTorch, against the product's."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -16,6 +17,7 @@ from torch import Tensor
 
 BACKBONES = ("nanotabpfn-small", "nanotabpfn-base", "nanotabicl-small", "nanotabicl-base")
 COLUMNS = 100
+ROUNDS = 2  # the sides take turns, so that a busy spell of the machine does not fall on one alone
 PRETRAINING_SHAPE = 4, 300, 32  # Tables 6 and 8: a batch, its rows, and the small prior's mean number of columns
 
 Step = Callable[[Forward], None]
@@ -69,10 +71,12 @@ def compare(name: str, make_step: Callable[[Backbone], Step], precision: str, co
     def stock(task: Task, weights: dict[str, Tensor] | None = None) -> Tensor:
         return call(twin, weights or {}, task, per_table=False)
 
-    plain = fastest(make_step(twin), stock, seconds)
+    plain_step, fast_step, plain, fast = make_step(twin), make_step(model), math.inf, math.inf
     torch.compiler.reset()  # or a second shape would get a slower graph that serves all shapes
-    with accelerated(model, precision, compile) as forward:
-        fast = fastest(make_step(model), forward, seconds)
+    for _ in range(ROUNDS):
+        plain = min(plain, fastest(plain_step, stock, seconds))
+        with accelerated(model, precision, compile) as forward:
+            fast = min(fast, fastest(fast_step, forward, seconds))
     return {"plain ms": round(1e3 * plain), "ms": round(1e3 * fast), "ratio": round(plain / fast, 1)}
 
 

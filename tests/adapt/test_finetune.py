@@ -184,8 +184,10 @@ def backend(monkeypatch):
     torch.compiler.reset()
 
 
-def test_one_compiled_graph_serves_later_fits(model, table, chain, backend):
-    graphs, settings = [], partial(quick, max_steps=2, precision="bfloat16")
+@pytest.mark.parametrize("precision", ["bfloat16", "float32"])
+def test_one_compiled_graph_serves_later_fits(model, table, chain, backend, monkeypatch, precision):
+    monkeypatch.setattr("knowstfm.kernels.functions.MANY_NUMBERS", 1)
+    graphs, settings = [], partial(quick, max_steps=2, precision=precision)
     backend(lambda graph, inputs: graphs.append(graph) or graph)
     eager, _ = finetune(model, *table, settings(compile="auto"), 1, chain)
     assert not graphs

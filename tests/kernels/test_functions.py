@@ -157,6 +157,6 @@ def test_rotation(tokens, depth, dtype, workers):
 
 @pytest.mark.parametrize("biased", [True, False])
 def test_linear(monkeypatch, biased):
-    monkeypatch.setattr(linear, "MANY_NUMBERS", 1)
+    monkeypatch.setattr("knowstfm.kernels.functions.MANY_NUMBERS", 1)
     inputs = [among_nans(2, 9, 20), torch.randn(60, 20)[10:], *[torch.randn(50)] * biased]
     check(lambda tokens, weight, bias=None: linear.linear(tokens, weight, bias), F.linear, inputs, 2, 2e-5)

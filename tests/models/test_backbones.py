@@ -41,7 +41,9 @@ def logits_and_gradients(model, task, precision):
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-3), ("bfloat16", 0.15)])
 @pytest.mark.parametrize("shape", [{"tables": 2}, {"columns": 2, "support": 70, "queries": 1}])
-def test_fast_paths_agree_with_the_plain_twin(model, make_task, shape, precision, tolerance):
+@pytest.mark.parametrize("many", [1, 10**9], ids=["all kernels", "few kernels"])
+def test_fast_paths_agree_with_the_plain_twin(model, make_task, monkeypatch, many, shape, precision, tolerance):
+    monkeypatch.setattr("knowstfm.kernels.functions.MANY_NUMBERS", many)
     task = make_task(**shape)
     task = replace(task, graph=task.graph + (task.graph.sum() == 0) * (1 - torch.eye(task.graph.shape[-1])))
     logits, slot, weights = logits_and_gradients(model, task, precision)

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.autograd import Function
 from torch.autograd.function import once_differentiable
 
+MANY_NUMBERS = 32_768
 NOTHING = torch.empty(0, dtype=torch.float32, device="cpu")  # in place of an operand
 # `torch.compile` leaves operators as they are. This is spelt out, since `torch.library.custom_op` imports the compiler.
 LIBRARY = torch.library.Library("knowstfm", "DEF")
@@ -32,6 +33,11 @@ def serves(tensor: Tensor) -> bool:
     """Elsewhere, and under `torch.vmap`, PyTorch's own operations do the work."""
     usual = tensor.is_cpu and tensor.dtype in (torch.float32, torch.bfloat16)
     return usual and not torch._C._are_functorch_transforms_active()
+
+
+def repays(tokens: Tensor) -> bool:
+    """Whether a kernel that does little for each number wins back the cost of its launch."""
+    return tokens.numel() >= MANY_NUMBERS and serves(tokens)
 
 
 def with_dense_rows(tensor: Tensor) -> Tensor:

@@ -8,15 +8,14 @@ from torch import Tensor
 from torch.autograd import Function
 from torch.autograd.function import once_differentiable
 
-from knowstfm.kernels.functions import LIBRARY, serves
+from knowstfm.kernels.functions import LIBRARY, repays
 
 HAS_BOTH = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
-MANY_NUMBERS = 32_768  # with fewer inputs, oneDNN's set-up takes longer than it saves
 
 
 def linear(tokens: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     in_float32 = tokens.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    if in_float32 and HAS_BOTH and serves(tokens) and tokens.numel() >= MANY_NUMBERS:
+    if in_float32 and HAS_BOTH and repays(tokens):
         return Linear.apply(tokens.reshape(-1, tokens.shape[-1]), weight, bias).unflatten(0, tokens.shape[:-1])
     return F.linear(tokens, weight, bias)
 

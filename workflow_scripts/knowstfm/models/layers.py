@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from knowstfm.kernels.functions import Attend, Gelu, Normalise, serves
+from knowstfm.kernels.functions import Attend, Gelu, Normalise, repays, serves
 from knowstfm.kernels.linear import linear
 
 
@@ -34,7 +34,7 @@ def stock_attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None,
 
 def normalise(norm: Any, tokens: Tensor, update: Tensor | None = None) -> tuple[Tensor, Tensor]:
     """`tokens + update`, and what an `nn.LayerNorm` makes of it."""
-    if serves(tokens):
+    if repays(tokens):
         return Normalise.apply(tokens, update, norm.weight, norm.bias, norm.eps)
     summed = tokens if update is None else tokens + update
     return summed, norm(summed)
@@ -119,8 +119,8 @@ class MLP(nn.Module):
         return self.down(F.gelu(self.up(tokens)))
 
     def on_many(self, tokens: Tensor) -> Tensor:
-        """`forward`, on enough tokens to repay the kernels."""
-        if serves(tokens) and tokens.dtype == torch.bfloat16:
+        """`forward` through the kernels. The default model and the plain twins keep to `forward`."""
+        if repays(tokens) and tokens.dtype == torch.bfloat16:
             hidden = Gelu.apply(F.linear(tokens, self.up.weight), self.up.bias)
         else:
             hidden = F.gelu(linear(tokens, self.up.weight, self.up.bias))

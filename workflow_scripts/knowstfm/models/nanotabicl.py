@@ -119,7 +119,7 @@ class NanoTabICL(Backbone):
         self.column_blocks = nn.ModuleList(ColumnBlock(settings) for _ in range(settings.column_blocks))
         self.row_blocks: Any = nn.ModuleList(Block(width, heads, rotary=True) for _ in range(settings.row_blocks))
         # Only the CLS tokens leave the last row block, and their attention stays open, so it gets no slot.
-        self.slots = nn.ModuleList(GraphSlot(heads) for _ in range(settings.row_blocks - 1))
+        self.slots: Any = nn.ModuleList(GraphSlot(heads) for _ in range(settings.row_blocks - 1))
         self.context_blocks = nn.ModuleList(
             Block(row_width, heads, scaled=True) for _ in range(settings.context_blocks)
         )
@@ -148,7 +148,7 @@ class NanoTabICL(Backbone):
 
     def biases(self, task: Task) -> list[Tensor | None]:
         """A token has the links of its anchor column, which keeps the graph's density."""
-        return [slot.over_tokens(task.graph, before=len(self.cls), after=0) for slot in self.graph_slots()]
+        return [slot.over_tokens(task.graph, before=len(self.cls), after=0) for slot in self.slots]
 
     def least_bytes(self, rows: int, columns: int, tuning: bool) -> int:
         per_cell = 7 * self.settings.width  # alive at once in a block, in float32

@@ -69,7 +69,7 @@ class NanoTabPFN(Backbone):
         self.label = nn.Linear(1, settings.width)
         self.blocks: Any = nn.ModuleList(Block(settings) for _ in range(settings.layers))
         # The label token's attention stays open and only it leaves the last block, so that block gets no slot.
-        self.slots = nn.ModuleList(GraphSlot(settings.heads) for _ in range(settings.layers - 1))
+        self.slots: Any = nn.ModuleList(GraphSlot(settings.heads) for _ in range(settings.layers - 1))
         self.norm = nn.LayerNorm(settings.width) if settings.pre_norm else nn.Identity()
         self.head = MLP(settings.width, settings.hidden, settings.outputs)
 
@@ -98,7 +98,7 @@ class NanoTabPFN(Backbone):
         return coordinates, basis
 
     def biases(self, task: Task) -> list[Tensor | None]:
-        return [slot.over_tokens(task.graph, before=0, after=1) for slot in self.graph_slots()]
+        return [slot.over_tokens(task.graph, before=0, after=1) for slot in self.slots]
 
     def least_bytes(self, rows: int, columns: int, tuning: bool) -> int:
         per_cell = 4 * self.settings.width + 2 * self.settings.hidden  # alive at once in a block, in float32
