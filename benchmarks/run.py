@@ -9,12 +9,13 @@ from tempfile import TemporaryDirectory
 
 import features
 import steps
+import sweep
 import torch
 import whole_table
 from threadpoolctl import threadpool_limits
 
 SCRIPTS = ("primekg_index", "pretraining")  # each runs in a process of its own
-PARTS = ("steps", "table1", "features", *SCRIPTS)
+PARTS = ("steps", "sweep", "table1", "features", *SCRIPTS)
 
 
 def show(rows: Iterable[dict]) -> None:
@@ -45,6 +46,8 @@ def main() -> None:
         with TemporaryDirectory() as folder:
             if part == "steps":
                 show(steps.measure(given.backbones, given.rows, given.precision, given.compile))
+            elif part == "sweep":
+                show(sweep.measure(given.backbones))
             elif part == "table1":
                 show(whole_table.measure(Path(folder), given.data_dir, given.panels, given.weights, given.arms))
             elif part == "features":

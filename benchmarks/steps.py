@@ -23,11 +23,14 @@ PRETRAINING_SHAPE = 4, 300, 32  # Tables 6 and 8: a batch, its rows, and the sma
 Step = Callable[[Forward], None]
 
 
-def tuning_step(model: Backbone, adaptation: str, rows: int) -> Step:
+def random_graph() -> Tensor:
     links = (torch.rand(COLUMNS, COLUMNS) < 0.05).float().triu(1)
-    job = TuningJob(
-        torch.randn(rows, COLUMNS), torch.arange(rows) % 2, 2, TuningSettings(adaptation), 0, links + links.T
-    )
+    return links + links.T
+
+
+def tuning_step(model: Backbone, adaptation: str, rows: int) -> Step:
+    table = torch.randn(rows, COLUMNS), torch.arange(rows) % 2, 2
+    job = TuningJob(*table, TuningSettings(adaptation), 0, random_graph())
     run = Run(model.requires_grad_(False), job)
 
     def step(forward: Forward) -> None:

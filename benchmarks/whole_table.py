@@ -1,7 +1,9 @@
 """`snakemake table1` from the raw files: the published computation in stock float32 PyTorch, against the defaults."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
+from unittest.mock import patch
 
 from knowstfm.experiment.scores import read_scores
 from knowstfm.models.catalog import build_backbone
@@ -16,7 +18,7 @@ def measure(
     model = load_backbone(weights) if weights else build_backbone("nanotabpfn-small")
     track = {"datasets": panels, "models": ["timed"], "arms": arms, "exceptions": []}
     sides = {"plain": (plain_twin(model), {"precision": "float32", "compile": False}), "default": (model, {})}
-    times = {}
+    times, scores = {}, {}
     for name, (backbone, settings) in sides.items():
         save_backbone(backbone, folder / f"{name}.safetensors")
         preset = {
@@ -26,12 +28,17 @@ def measure(
             "models": {"timed": {"weights": f"{name}.safetensors"}},
             "panels": track | ({} if data_dir else {"graph": "simulated"}),
         }
-        times[name] = snakemake(folder, preset | settings, "table1")
+        with patch.dict(os.environ, NUMBA_CACHE_DIR=str(folder / "kernels")):  # so that compiling them counts
+            times[name] = snakemake(folder, preset | settings, "table1")
         runs = read_scores(folder / f"results/{name}/scores.parquet").query("steps > 0")
+        scores[name] = runs.set_index(["dataset", "selection", "arm", "seed", "fold"])["balanced_accuracy"]
+        gaps = scores[name] - scores["plain"]
         yield {
             "path": name,
             "seconds": times[name],
             "ratio": round(times["plain"] / times[name], 1),
             "tuning steps": int(runs["steps"].sum()),
-            "balanced accuracy": f"{runs['balanced_accuracy'].mean():.3f} ± {runs['balanced_accuracy'].sem():.3f}",
+            "runs": len(runs),
+            "balanced accuracy": f"{scores[name].mean():.3f}",
+            "paired difference": f"{gaps.mean():+.3f} ± {gaps.sem():.3f}",
         }
