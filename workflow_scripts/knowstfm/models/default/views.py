@@ -10,6 +10,7 @@ from knowstfm.models.default.kernel import Rows
 from knowstfm.models.default.table import Encoded, Table
 
 BLOCK_CELLS = 200_000  # so that a block's weighted copies stay in the processor's cache
+MANY_ROWS = 150
 
 
 def compare(rows: Encoded, table: Table, views: Tensor) -> Rows:
@@ -33,6 +34,12 @@ def compare(rows: Encoded, table: Table, views: Tensor) -> Rows:
 
 def weighted_products(rows: Tensor, support: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
     """(B, R, C), (B, S, C) and (B, V, C) -> products (B, V, R, S) and norms (B, V, R)."""
+    if rows is support and rows.shape[1] >= MANY_ROWS:  # the products are symmetric, so a quarter can be mirrored
+        first, second = rows.chunk(2, 1)
+        upper, lower = (weighted_products(half, half, weights) for half in (first, second))
+        corner, _ = weighted_products(first, second, weights)
+        halves = torch.cat([upper[0], corner], 3), torch.cat([corner.mT, lower[0]], 3)
+        return torch.cat(halves, 2), torch.cat([upper[1], lower[1]], 2)
     width = max(BLOCK_CELLS // support.shape[1], 512)
     blocks = list(zip(*(each.split(width, 2) for each in (rows, support, weights)), strict=True))
     products = reduce(
