@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from knowstfm import __version__
 from knowstfm.cohort import options
 from knowstfm.cohort.options import CohortOptions, pick
+from knowstfm.startup import skip_last_collection
 
 if TYPE_CHECKING:
     from knowstfm.cohort.cohort import Cohort
@@ -20,6 +21,7 @@ _DATA = "matrix or table: CSV, TSV, Excel, Parquet, GCT, GEO series matrix or An
 
 
 def main(arguments: list[str] | None = None) -> int:
+    skip_last_collection()
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         if arguments[:1] == ["run"] and arguments[1:] not in ([], ["-h"], ["--help"]):

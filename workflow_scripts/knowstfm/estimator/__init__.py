@@ -1,5 +1,8 @@
 """The scikit-learn door to the library."""
 
-from knowstfm.estimator.classifier import KnowsTFMClassifier, fit_together
+from knowstfm.startup import collection_paused
+
+with collection_paused():
+    from knowstfm.estimator.classifier import KnowsTFMClassifier, fit_together
 
 __all__ = ["KnowsTFMClassifier", "fit_together"]

@@ -21,6 +21,7 @@ from torch import Tensor
 
 from knowstfm.kernels.operands import AXES, FIELDS
 from knowstfm.kernels.simd import MACHINE, inlined
+from knowstfm.startup import collection_paused
 
 KERNEL = types.void(types.int64, types.int64, types.CPointer(types.int64))
 
@@ -71,6 +72,7 @@ def layout(shape: tuple[int, ...], strides: tuple[int, ...], dtype: torch.dtype)
 
 
 @cache
+@collection_paused()
 def compiled(kernel: Callable) -> Any:
     # Numba's cache watches the kernel's own file only, and a cluster's unlike nodes would race for one file name.
     sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]

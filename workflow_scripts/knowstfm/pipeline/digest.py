@@ -14,7 +14,7 @@ from knowstfm.models.catalog import ARCHITECTURES, BACKBONES
 from knowstfm.pipeline.location import LIBRARY, WORKFLOW
 
 # Plumbing that cannot change a result.
-_PLUMBING = "files hdf5 limits messages pipeline data.addresses data.cache data.download data.retries"
+_PLUMBING = "files hdf5 limits messages startup pipeline data.addresses data.cache data.download data.retries"
 _INERT = tuple(f"knowstfm.{module}" for module in _PLUMBING.split())
 
 

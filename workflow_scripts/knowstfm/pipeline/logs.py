@@ -8,6 +8,8 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from os import PathLike
 from pathlib import Path
 
+from knowstfm.startup import skip_last_collection
+
 
 @contextmanager
 def logged(path: str | PathLike[str]) -> Iterator[None]:
@@ -15,6 +17,7 @@ def logged(path: str | PathLike[str]) -> Iterator[None]:
 
     A failure's cause is shown on the terminal in one line, and its traceback goes to the log.
     """
+    skip_last_collection()
     with Path(path).open("w", buffering=1, encoding="utf-8") as log, redirect_stdout(log):
         logging.basicConfig(stream=log, level=logging.INFO, format="%(asctime)s %(message)s", force=True)
         logging.captureWarnings(True)
