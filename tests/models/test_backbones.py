@@ -29,6 +29,8 @@ def test_unknown_names_and_settings_are_named():
         build_backbone("nanotabpfn-huge")
     with pytest.raises(ValueError, match=r"no setting depth.*layers"):
         build_backbone("nanotabpfn-small", depth=2)
+    with pytest.raises(ValueError, match=r"width \(20\).*twice the 4 heads"):
+        build_backbone("nanotabicl-small", width=20)
 
 
 def logits_and_gradients(model, task, precision):

@@ -37,7 +37,7 @@ def serves(tensor: Tensor) -> bool:
 
 def repays(tokens: Tensor) -> bool:
     """Whether a kernel that does little for each number wins back the cost of its launch."""
-    return tokens.numel() >= MANY_NUMBERS and serves(tokens)
+    return serves(tokens) and tokens.numel() >= MANY_NUMBERS
 
 
 def with_dense_rows(tensor: Tensor) -> Tensor:
@@ -136,6 +136,7 @@ class Rotate(Function):
 
     @staticmethod
     def forward(ctx: Any, heads: Tensor, cosines: Tensor, sines: Tensor) -> Tensor:
+        require_shape(heads, (len(cosines), 2 * cosines.shape[1]), heads.shape[:-2])
         ctx.save_for_backward(cosines, sines)
         return turn(heads, cosines, sines, 1.0)
 

@@ -109,6 +109,8 @@ class NanoTabICL(Backbone):
     def __init__(self, settings: NanoTabICLSettings) -> None:
         super().__init__(settings)
         width, heads, row_width = settings.width, settings.heads, settings.width * settings.cls_tokens
+        if width % (2 * heads):
+            raise ValueError(f"Rotary positions need a width ({width}) that is a multiple of twice the {heads} heads.")
         self.max_classes = settings.outputs
         self.value = nn.Linear(len(GROUP_OFFSETS), width)
         self.cell_label, self.row_label = (
