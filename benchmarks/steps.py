@@ -8,6 +8,7 @@ from functools import partial
 import torch
 import torch.nn.functional as F
 from knowstfm.adapt.finetune import Run, TuningJob, TuningSettings
+from knowstfm.graphs.controls import random_graph
 from knowstfm.models.accelerate import Forward, accelerated, call
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.catalog import build_backbone
@@ -23,14 +24,13 @@ PRETRAINING_SHAPE = 4, 300, 32  # Tables 6 and 8: a batch, its rows, and the sma
 Step = Callable[[Forward], None]
 
 
-def random_graph() -> Tensor:
-    links = (torch.rand(COLUMNS, COLUMNS) < 0.05).float().triu(1)
-    return links + links.T
+def column_graph() -> Tensor:
+    return torch.tensor(random_graph(COLUMNS, 0.05, 0).toarray(), dtype=torch.float32)
 
 
 def tuning_step(model: Backbone, adaptation: str, rows: int) -> Step:
     table = torch.randn(rows, COLUMNS), torch.arange(rows) % 2, 2
-    job = TuningJob(*table, TuningSettings(adaptation), 0, random_graph())
+    job = TuningJob(*table, TuningSettings(adaptation), 0, column_graph())
     run = Run(model.requires_grad_(False), job)
 
     def step(forward: Forward) -> None:

@@ -8,7 +8,7 @@ import torch
 from knowstfm.adapt.finetune import TuningJob, TuningSettings, finetune_many
 from knowstfm.models.catalog import build_backbone
 from knowstfm.models.plain import plain_twin
-from steps import COLUMNS, random_graph
+from steps import COLUMNS, column_graph
 from timing import seconds
 
 POINTS = list(product((8, 16, 32), (5e-4, 1e-3, 2e-3), ("hard", "soft")))
@@ -17,7 +17,7 @@ STEPS = 20
 
 def measure(backbones: list[str], rows: int = 50) -> Iterator[dict]:
     torch.manual_seed(0)
-    table, graph = (torch.randn(rows, COLUMNS), torch.arange(rows) % 2, 2), random_graph()
+    table, graph = (torch.randn(rows, COLUMNS), torch.arange(rows) % 2, 2), column_graph()
 
     def jobs(precision: str) -> list[TuningJob]:
         settings = partial(TuningSettings, max_steps=STEPS, precision=precision)

@@ -1,6 +1,7 @@
 """Splitting one labelled table into the episodes that tuning learns from and is judged on."""
 
 import hashlib
+from functools import cached_property
 
 import numpy as np
 
@@ -22,13 +23,16 @@ class Episodes:
         self.rows, self.labels, self.classes = job.rows, job.labels, job.classes
         self.graph = None if job.graph is None else job.graph[None]
         self.categorical = None if job.categorical is None else job.categorical[None]
-        self.rng = np.random.default_rng(job.seed)
+        self.seed, self.rng = job.seed, np.random.default_rng(job.seed)
         self.row_classes = job.labels.cpu().numpy()
         self.training, self.held_out = self.split(np.arange(len(job.labels)), VALIDATION_SHARE, keep=2)
-        # Equal for jobs that draw the same rows at every step, such as the points of a sweep.
-        parts = job.rows, job.labels, *(() if job.categorical is None else (job.categorical,))
+
+    @cached_property
+    def fingerprint(self) -> bytes:
+        """Equal for jobs that draw the same rows at every step, such as the points of a sweep."""
+        parts = self.rows, self.labels, *(() if self.categorical is None else (self.categorical,))
         table = b"".join(part.numpy(force=True).tobytes() for part in parts)
-        self.fingerprint = hashlib.sha256(f"{job.seed} {job.classes} {job.rows.shape}".encode() + table).digest()
+        return hashlib.sha256(f"{self.seed} {self.classes} {self.rows.shape}".encode() + table).digest()
 
     def validation(self) -> Episode:
         return self.episode(self.training, self.held_out)

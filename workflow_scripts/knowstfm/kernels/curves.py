@@ -40,7 +40,7 @@ def polynomial(curve: Callable[[float], float], degree: int, low: float, high: f
     return evaluate
 
 
-# Their errors are below the rounding of float32, and of bfloat16.
+# Their errors are near float32's rounding, and below bfloat16's.
 fine_power, rough_power = (polynomial(math.exp2, degree, -0.5, 0.5) for degree in (5, 3))
 
 

@@ -25,7 +25,7 @@ SPARE_ROWS = 16  # no tile is higher
 
 @routine(_nrt=True)
 def scratch(rows: int, columns: int) -> np.ndarray:
-    """Zeros, more than that many each way, whose rows start on a register's boundary."""
+    """Zeros, at least that many each way, whose rows start on a register's boundary."""
     rows, columns = rows + SPARE_ROWS, -(-columns // LANES) * LANES
     memory = np.zeros(rows * columns + LANES, np.float32)
     start = -np.int64(memory.ctypes.data) // 4 % LANES

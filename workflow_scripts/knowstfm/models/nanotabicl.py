@@ -46,20 +46,21 @@ class QueryScaler(nn.Module):
         return scale * (1 + torch.tanh(self.by_query(query)))
 
 
-def rotary_angles(tokens: int, depth: int, device: torch.device) -> Tensor:
-    """(T, D / 2): how far each token turns the pair of coordinates i and i + D / 2."""
-    frequencies = ROTARY_BASE ** (-torch.arange(0, depth, 2, device=device) / depth)
-    return torch.arange(tokens, device=device)[:, None] * frequencies
+def rotary_turns(heads: Tensor) -> tuple[Tensor, Tensor]:
+    """Cosines and sines, (T, D / 2), of how far each token turns the pair of coordinates i and i + D / 2."""
+    tokens, depth = heads.shape[-2:]
+    frequencies = ROTARY_BASE ** (-torch.arange(0, depth, 2, device=heads.device) / depth)
+    angles = torch.arange(tokens, device=heads.device)[:, None] * frequencies
+    return angles.cos(), angles.sin()
 
 
 def rotate(heads: Tensor) -> Tensor:
     """Rotary positions on (..., H, T, D)."""
-    angles = rotary_angles(heads.shape[-2], heads.shape[-1], heads.device)
-    return (Rotate.apply if serves(heads) else stock_rotate)(heads, angles.cos(), angles.sin())
+    return Rotate.apply(heads, *rotary_turns(heads)) if serves(heads) else stock_rotate(heads)
 
 
-def stock_rotate(heads: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
-    first, second = heads.chunk(2, dim=-1)
+def stock_rotate(heads: Tensor) -> Tensor:
+    (cos, sin), (first, second) = rotary_turns(heads), heads.chunk(2, dim=-1)
     return torch.cat([first * cos - second * sin, first * sin + second * cos], dim=-1).to(heads.dtype)
 
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.layers import Attention
-from knowstfm.models.nanotabicl import GROUP_OFFSETS, NanoTabICL, NanoTabICLSettings, rotary_angles, stock_rotate
+from knowstfm.models.nanotabicl import GROUP_OFFSETS, NanoTabICL, NanoTabICLSettings, stock_rotate
 from knowstfm.models.nanotabpfn import NanoTabPFN, NanoTabPFNSettings
 from knowstfm.models.scaling import standardise
 from knowstfm.models.task import Task
@@ -83,11 +83,7 @@ def stock_block(block: Any, tokens: Tensor, context: Tensor, bias: Tensor | None
     if block.scaler is not None:
         query = query * block.scaler(query, key.shape[2])
     if block.rotary:
-        angles = rotary_angles(key.shape[-2], key.shape[-1], key.device)
-        query, key = (
-            stock_rotate(part, *(turn[: part.shape[-2]] for turn in (angles.cos(), angles.sin())))
-            for part in (query, key)
-        )
+        query, key = stock_rotate(query), stock_rotate(key)
     tokens = tokens + layer.output(F.scaled_dot_product_attention(query, key, value, bias).transpose(1, 2).flatten(2))
     return tokens + block.mlp(block.mlp_norm(tokens))
 

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-CLOSED = -1e4  # the paper's -C: its exponential is exactly 0, and unlike -inf it can be multiplied by 0
+CLOSED = -1e4  # the paper's -C: no float32 sum notices its exponential, and unlike -inf it can be multiplied by 0
 
 
 class GraphSlot(nn.Module):
