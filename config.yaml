@@ -14,8 +14,8 @@ compile: auto
 
 # Synthetic data to pretrain on (docs/graph-priors.md). With `dump` a prior is stored first; without, drawn on the fly.
 priors:
-  tabicl_small: {generator: tabicl, features: [5, 60], rows: 300, max_classes: 8, dump: {tables: 1000, batch: 4, seed: 2402}}
-  tabicl_big: {generator: tabicl, features: [40, 200], rows: 300, max_classes: 8, dump: {tables: 2000, batch: 4, seed: 2402}}
+  tabicl_small: {generator: tabicl, features: [5, 60], rows: 300, max_classes: 8, dump: {tables: 4000, batch: 4, seed: 2402}}
+  tabicl_big: {generator: tabicl, features: [40, 200], rows: 300, max_classes: 8, dump: {tables: 8000, batch: 4, seed: 2402}}
   default: {generator: default}
   erdos_renyi: {generator: graph, weights: {erdos_renyi: 1}}
   ba_hierarchical: {generator: graph, weights: {ba_hierarchical: 1}}
