@@ -105,6 +105,14 @@ arms:
         - [soft, soft, hard]
         - [soft, soft, soft]
 
+# The paired tests under each table: an arm, and those that it is tested against. `baseline` stands for each baseline.
+comparisons:
+  knowstfm: [full, lora, random_graph, shuffled_map, diagonal, llm_graph, baseline]
+  zero_shot_graph: [zero_shot, zero_shot_shuffled]
+  zero_shot: [baseline]
+  llm_graph: [lora]
+tie_margin: 0.02 # a difference is a tie if its whole interval lies within this much of 0
+
 # ---- KnowsTFM: tracks. Each runs data sets × selections × models × arms; `exceptions` give some cells other tuning or seeds. ----
 
 panels:

@@ -18,6 +18,11 @@ properties:
   control_seed: {type: integer, minimum: 0}
   metric: {enum: [balanced_accuracy, prior_free_accuracy, roc_auc]}
   baselines: {type: array, items: {enum: [logistic, forest]}, uniqueItems: true}
+  comparisons:
+    type: object
+    propertyNames: {$ref: "#/$defs/name"}
+    additionalProperties: {$ref: "#/$defs/names"}
+  tie_margin: {$ref: "#/$defs/positive"}
   tuning: {$ref: "#/$defs/tuning"}
   forest:
     type: object

@@ -61,7 +61,8 @@ def layout(output: str, grid: Grid) -> dict[str, Any]:
     """The settings that shape it, besides those that reach it through its scores and facts."""
     config = grid.config
     tracks = [part.track for part in parts_behind(output, grid)] or TRACKS
-    shared = {key: config[key] for key in ("command", "metric", "seeds", "folds", "baselines", "qids", "llm_graphs")}
+    keys = ("command", "metric", "seeds", "folds", "baselines", "comparisons", "tie_margin", "qids", "llm_graphs")
+    shared = {key: config[key] for key in keys}
     labels = {name: grid.label(name) for name in (*config["models"], *config["arms"])}
     return (
         shared

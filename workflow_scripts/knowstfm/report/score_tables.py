@@ -12,14 +12,6 @@ from knowstfm.report.sheet import Method, Sheet, best_in_bold
 from knowstfm.report.statistics import holm, mean_ranks, stars
 from knowstfm.report.table import NOT_APPLICABLE, NOT_RUN, Cell, Number, Table
 
-# An arm, and those that it is tested against.
-CONTRASTS = {
-    "knowstfm": ("full", "lora", "random_graph", "shuffled_map", "diagonal", "llm_graph", BASELINE_ARM),
-    "zero_shot_graph": ("zero_shot", "zero_shot_shuffled"),
-    "zero_shot": (BASELINE_ARM,),
-    "llm_graph": ("lora",),
-}
-
 
 def models_by_arms(sheet: Sheet, arms: Sequence[str], selection: str = ALL_COLUMNS) -> Table:
     """Tables 1, 4, 11 to 14 and 17 to 30: a row for each model and a column for each arm."""
@@ -135,7 +127,8 @@ def _contrasts(
     def methods(arm: str) -> list[Method]:
         return sheet.baselines(selection) if arm == BASELINE_ARM else [Method(models, arm, selection)] * (arm in arms)
 
-    return [(a, b) for arm, others in CONTRASTS.items() for a in methods(arm) for name in others for b in methods(name)]
+    pairs = [(arm, other) for arm, others in sheet.grid.config["comparisons"].items() for other in others]
+    return [(first, second) for arm, other in pairs for first in methods(arm) for second in methods(other)]
 
 
 def _change(sheet: Sheet, method: Method, reference: Method) -> Cell:
