@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from knowstfm.report.statistics import bootstrap_interval, compare, holm, mean_ranks
+from knowstfm.report.statistics import bootstrap_interval, compare, holm, judge_interval, mean_ranks
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
@@ -31,3 +31,19 @@ def test_the_best_method_ranks_first_in_any_order_and_equals_share_a_rank(datase
     scores = pd.DataFrame({"worst": np.full(datasets, 0.4), "best": base + 0.1, "twin": base, "other": base})
     assert mean_ranks(scores).to_dict() == {"worst": 4, "best": 1, "twin": 2.5, "other": 2.5}
     assert mean_ranks(pd.DataFrame(0.5, range(datasets), ["a", "b", "c"])).tolist() == [2, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "verdict"),
+    [
+        (0.01, 0.09, "better"),
+        (-0.09, -0.01, "worse"),
+        (-0.02, 0.015, "tie"),
+        (0.001, 0.004, "tie"),
+        (-0.875, 0.312, "inconclusive"),
+        (0.0, 0.05, "inconclusive"),
+        (np.nan, np.nan, "inconclusive"),
+    ],
+)
+def test_a_tie_needs_an_interval_inside_the_margin(low, high, verdict):
+    assert judge_interval(low, high, margin=0.02) == verdict

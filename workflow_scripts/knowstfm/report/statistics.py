@@ -1,6 +1,7 @@
 """Paired comparisons. The unit is the data set: average its folds first, because they share rows."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -36,6 +37,19 @@ def compare(first: ArrayLike, second: ArrayLike) -> Comparison:
     unequal = differences[differences != 0]
     p = float(stats.wilcoxon(unequal).pvalue) if len(unequal) > 1 else 1.0
     return Comparison(count, mean, mean - margin, mean + margin, int(sum(unequal > 0)), int(sum(unequal < 0)), p)
+
+
+def judge_interval(low: float, high: float, margin: float) -> Literal["better", "worse", "tie", "inconclusive"]:
+    """What an interval for a difference (first minus second) says of the first.
+
+    A tie needs the whole interval inside ±`margin`, and then holds even if the interval leaves out zero: the difference
+    is too small to matter. Any other interval that holds zero is inconclusive, and so is a missing one (NaN).
+    """
+    if -margin <= low and high <= margin:
+        return "tie"
+    if low > 0:
+        return "better"
+    return "worse" if high < 0 else "inconclusive"
 
 
 def bootstrap_interval(first: ArrayLike, second: ArrayLike, seed: int = 0) -> tuple[float, float]:
