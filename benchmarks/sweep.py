@@ -28,7 +28,7 @@ def measure(backbones: list[str], rows: int = 50) -> Iterator[dict]:
 
     for name in backbones:
         if (model := build_backbone(name)).has_stem:  # the others share nothing on a CPU
-            finetune_many(model, jobs("auto")[:1])  # loads the kernels
+            finetune_many(model, jobs("auto")[:1])  # the first optimiser spends a second on imports
             plain = seconds(partial(finetune_many, plain_twin(model), jobs("float32")))
             fast = seconds(partial(finetune_many, model, jobs("auto")))
             yield {"backbone": name, "plain seconds": plain, "seconds": fast, "ratio": round(plain / fast, 1)}

@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
-from knowstfm.adapt.adamw import AdamW
 from knowstfm.adapt.adapters import Adapter
 from knowstfm.adapt.episodes import Episodes
 from knowstfm.adapt.finetune import Run, TuningJob, TuningSettings, finetune, finetune_many, tune
@@ -49,20 +48,6 @@ def test_every_trainable_tensor_gets_a_gradient(model, table, chain, adaptation,
         parameter.register_hook(lambda gradient, name=name: reached.add(name) if gradient.any() else None)
     tune(model.requires_grad_(False), [run], stacked=False)
     assert reached == dict(run.adapter.named_parameters()).keys()
-
-
-def test_the_optimiser_takes_the_steps_of_pytorchs_adamw():
-    torch.manual_seed(0)
-    theirs = torch.nn.Linear(5, 3)
-    ours = deepcopy(theirs)
-    stock, light = torch.optim.AdamW(theirs.parameters(), 0.1, weight_decay=0.2), AdamW(ours.parameters(), 0.1, 0.2)
-    for step, rows in enumerate(torch.randn(6, 4, 5)):
-        for layer in ours, theirs:
-            (layer(rows) if step % 2 else rows @ layer.weight.T).square().sum().backward()  # the bias is often idle
-        stock.step()
-        stock.zero_grad()
-        light.step()
-    assert_close(ours.state_dict(), theirs.state_dict())
 
 
 def test_only_adapted_weights_move_and_the_given_model_is_untouched(model, table, chain):
@@ -185,8 +170,7 @@ def backend(monkeypatch):
 
 
 @pytest.mark.parametrize("precision", ["bfloat16", "float32"])
-def test_one_compiled_graph_serves_later_fits(model, table, chain, backend, monkeypatch, precision):
-    monkeypatch.setattr("knowstfm.kernels.functions.MANY_NUMBERS", 1)
+def test_one_compiled_graph_serves_later_fits(model, table, chain, backend, precision):
     graphs, settings = [], partial(quick, max_steps=2, precision=precision)
     backend(lambda graph, inputs: graphs.append(graph) or graph)
     eager, _ = finetune(model, *table, settings(compile="auto"), 1, chain)
@@ -194,6 +178,20 @@ def test_one_compiled_graph_serves_later_fits(model, table, chain, backend, monk
     for seed in 0, 1:
         traced, _ = finetune(deepcopy(model), *table, settings(compile=True), seed, chain)
     assert len(graphs) == 1 and same_weights(traced, eager)
+
+
+def test_a_compiled_sweep_is_compiled_once_however_its_runs_stop(table, chain, backend):
+    graphs, model = [], build_backbone("nanotabpfn-small", width=8, hidden=8, layers=2)
+    backend(lambda graph, inputs: graphs.append(graph) or graph)
+
+    def sweep(compile):
+        points = [quick(max_steps=2 * i + 1, schedule=[slot], compile=compile) for i, slot in enumerate(SLOTS)]
+        return finetune_many(model, [TuningJob(*table, point, 0, chain) for point in points], together=3)
+
+    for (traced, report), (eager, expected) in zip(sweep(True), sweep(False), strict=True):
+        assert (report.steps, report.best_step) == (expected.steps, expected.best_step)
+        assert_close(traced.state_dict(), eager.state_dict(), rtol=0, atol=1e-4)
+    assert len(graphs) == 1
 
 
 def test_tuning_goes_on_without_a_compiler(table, backend):
@@ -225,6 +223,15 @@ def test_a_bad_setting_is_named_with_its_value(setting):
         TuningSettings(**setting)
 
 
+def test_surplus_slots_are_reported_and_the_papers_schedule_suits_any_backbone(table, chain, caplog, recwarn):
+    one_slot = build_backbone("nanotabicl-small", width=8, heads=2, inducing_points=2)
+    with caplog.at_level("INFO"):
+        _, report = finetune(one_slot, *table, quick(max_steps=1), 0, chain)
+    assert report.slots == "hard" and "runs as ['hard']" in caplog.text and not recwarn
+    with pytest.warns(UserWarning, match=r"1 graph slot,.*\['soft'\] is left out"):
+        finetune(one_slot, *table, quick(max_steps=1, schedule=["off", "soft"]), 0, chain)
+
+
 def test_knowstfm_needs_a_graph(model, table):
     with pytest.raises(ValueError, match="needs a graph"):
         finetune(model, *table, quick(), 0)
@@ -237,4 +244,5 @@ def test_the_gpus_way_of_attending_and_batching_agrees_on_the_cpu(
 ):
     jobs = [TuningJob(*table, quick(max_steps=3, precision=precision, schedule=[slot]), 0, chain) for slot in SLOTS]
     expected = [report.loss_after for _, report in finetune_many(model, jobs)]
+    monkeypatch.setattr("knowstfm.models.layers.is_fused", lambda key: True)
     assert [report.loss_after for _, report in finetune_many(model, jobs, 3)] == pytest.approx(expected, abs=tolerance)

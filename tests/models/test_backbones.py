@@ -1,8 +1,9 @@
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
-from knowstfm.models import backbone
+from knowstfm.models import backbone, softmax
 from knowstfm.models.accelerate import accelerated
 from knowstfm.models.catalog import build_backbone
 from knowstfm.models.plain import plain_twin
@@ -43,9 +44,7 @@ def logits_and_gradients(model, task, precision):
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-3), ("bfloat16", 0.15)])
 @pytest.mark.parametrize("shape", [{"tables": 2}, {"columns": 2, "support": 70, "queries": 1}])
-@pytest.mark.parametrize("many", [1, 10**9], ids=["all kernels", "few kernels"])
-def test_fast_paths_agree_with_the_plain_twin(model, make_task, monkeypatch, many, shape, precision, tolerance):
-    monkeypatch.setattr("knowstfm.kernels.functions.MANY_NUMBERS", many)
+def test_fast_paths_agree_with_the_plain_twin(model, make_task, shape, precision, tolerance):
     task = make_task(**shape)
     task = replace(task, graph=task.graph + (task.graph.sum() == 0) * (1 - torch.eye(task.graph.shape[-1])))
     logits, slot, weights = logits_and_gradients(model, task, precision)
@@ -53,6 +52,17 @@ def test_fast_paths_agree_with_the_plain_twin(model, make_task, monkeypatch, man
     assert (logits - plain_logits).norm() < tolerance / 4 * plain_logits.norm()
     assert (weights - plain_weights).norm() < tolerance * plain_weights.norm()
     assert_close(slot, plain_slot, rtol=tolerance, atol=tolerance / 10)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this PyTorch has no oneDNN")
+@pytest.mark.parametrize("keys", [5, 40])
+@pytest.mark.parametrize("wrap", [lambda f: f, torch.vmap, partial(torch.compile, backend="aot_eager", fullgraph=True)])
+def test_onednns_softmax_and_its_gradient_are_pytorchs(monkeypatch, wrap, keys):
+    monkeypatch.setattr(softmax, "ONEDNN_DTYPES", (torch.float32,))  # which any CPU can run
+    logits, grad = torch.randn(2, 3, 4, keys, generator=torch.Generator().manual_seed(0))
+    ours, stock = wrap(softmax.softmax)(logits.requires_grad_()), logits.softmax(-1)
+    assert_close(ours, stock)
+    assert_close(*(torch.autograd.grad(weights, logits, grad) for weights in (ours, stock)))
 
 
 def test_prediction_over_many_rows_and_columns_agrees_with_the_plain_twin(model, make_task):

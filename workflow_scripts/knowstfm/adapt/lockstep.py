@@ -7,13 +7,17 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from knowstfm.adapt.adapters import Adapter
 from knowstfm.adapt.episodes import Episodes
 from knowstfm.adapt.settings import TuningJob, TuningSettings
+from knowstfm.models.accelerate import accelerated
 from knowstfm.models.backbone import Backbone
+from knowstfm.models.device import free_bytes
 from knowstfm.models.task import Episode
 
-GPU_CELLS = 131_072  # rows x columns in one pass
 MOST_RUNS = 72  # one sweep
+HEADROOM = 2  # on the activations that a pass keeps, for its passing ones and their gradients
+WEIGHT_COPIES = 8  # a run's own at most: weights, gradients, two moments, their stack and its gradient, best and result
 
 
 def batches(model: Backbone, jobs: Sequence[TuningJob], together: int | None) -> Iterator[list[int]]:
@@ -27,9 +31,42 @@ def batches(model: Backbone, jobs: Sequence[TuningJob], together: int | None) ->
         common = (shapes, inputs) if stacked else unstacked
         alike[common, settings.adaptation == "full", settings.precision, settings.compile].append(index)
     for indices in alike.values():
-        fitting = GPU_CELLS // max(jobs[indices[0]].rows.numel(), 1) if stacked else MOST_RUNS
-        size = together or min(max(fitting, 1), MOST_RUNS)
+        size = together or (runs_that_fit(model, [jobs[index] for index in indices]) if stacked else MOST_RUNS)
         yield from (indices[first : first + size] for first in range(0, len(indices), size))
+
+
+def runs_that_fit(model: Backbone, jobs: list[TuningJob]) -> int:
+    """How many of these alike jobs the card's free memory holds in one pass."""
+    free, wanted = free_bytes(next(model.parameters()).device), min(len(jobs), MOST_RUNS)
+    if free is None or wanted == 1:
+        return wanted
+    try:
+        activations = kept_bytes(model, jobs[0])
+    except torch.OutOfMemoryError:  # a run that is not stacked needs less, as its attention is fused
+        return 1
+    weights = sum(weight.nbytes for weight in model.parameters())
+    fitting = max(free // (HEADROOM * activations + WEIGHT_COPIES * weights), 1)
+    # A power of two, so that small changes of the free memory do not each bring a new size to compile.
+    return wanted if fitting >= wanted else 1 << (fitting.bit_length() - 1)
+
+
+@torch.enable_grad()
+def kept_bytes(model: Backbone, job: TuningJob, runs: int = 1) -> int:
+    """What a stacked pass of so many runs keeps for its backward pass, counted on a trial with all the job's rows."""
+    episodes, storages = Episodes(job), {}
+    episode = episodes.validation() if len(episodes.held_out) else episodes.episode(*[episodes.training] * 2)
+    task = join([episode] * runs).to(next(model.parameters()).device).task
+    weights = stack([Adapter(model, job.settings, job.seed)()] * runs)
+
+    def count(tensor: Tensor) -> Tensor:
+        storage = tensor.untyped_storage()
+        storages[storage.data_ptr()] = storage.nbytes()
+        return tensor.detach()
+
+    counting = torch.autograd.graph.saved_tensors_hooks(count, lambda tensor: tensor)
+    with counting, accelerated(model, job.settings.precision, compile=False) as forward:
+        forward(task, weights, True)
+    return sum(storages.values())
 
 
 def is_stacked(model: Backbone, together: int | None) -> bool:

@@ -12,6 +12,7 @@ LEARNING_RATES = {"full": 1e-4, "lora": 1e-3, "knowstfm": 1e-3}
 SLOTS = ("hard", "soft", "off")
 WEIGHT_DECAY = 1e-5
 STEPS_PER_EVALUATION = 10
+PAPER_SCHEDULE = ("hard", "soft", "soft")
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class TuningSettings:
     patience: int | None = 25  # evaluations without a better validation loss; None never stops early
     rank: int = 16
     alpha: float = 32
-    schedule: tuple[str, ...] = ("hard", "soft", "soft")  # the last slot repeats on deeper backbones
+    schedule: tuple[str, ...] = PAPER_SCHEDULE  # the last slot repeats on deeper backbones
     learning_rate: float | None = None  # None: the paper's for this adaptation
     compile: bool | str = "auto"
     precision: str = "auto"
@@ -45,6 +46,10 @@ class TuningSettings:
 
     def slot(self, block: int) -> str:
         return self.schedule[min(block, len(self.schedule) - 1)] if self.adaptation == "knowstfm" else "off"
+
+    def slots(self, blocks: int) -> tuple[str, ...]:
+        """The schedule as a backbone with so many slots runs it."""
+        return tuple(map(self.slot, range(blocks)))
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -14,7 +14,6 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.device import autocast
-from knowstfm.models.memory import reused_memory
 from knowstfm.models.task import Task
 
 # An estimate: a minute of compiling against 10 ms saved a step. On a CPU it was measured to save less.
@@ -33,19 +32,22 @@ def accelerated(
     `forward(task, weights)` takes stand-ins for the model's tensors, by name. With `per_table=True` they are stacked,
     one for each table of the task.
     """
-    device = next(model.parameters()).device
-    precise = autocast(model, device, precision)
-    if compile == "auto":
-        compile = device.type == "cuda" and steps >= GPU_STEPS_TO_REPAY_COMPILING
+    precise = autocast(model, next(model.parameters()).device, precision)
+    compiled = is_compiled(model, compile, steps)
 
     def forward(task: Task, weights: dict[str, Tensor] | None = None, per_table: bool = False) -> Tensor:
         # Validation is one pass in eleven, too few to repay a graph of its own.
-        run = compiled_call() if compile and model.traceable and torch.is_grad_enabled() else call
+        run = compiled_call() if compiled and torch.is_grad_enabled() else call
         with precise:
             return run(model, weights or {}, task, per_table).float()
 
-    with reused_memory() if device.type == "cpu" else nullcontext():
-        yield forward
+    yield forward
+
+
+def is_compiled(model: Backbone, compile: bool | str, steps: int) -> bool:
+    if compile == "auto":
+        compile = next(model.parameters()).is_cuda and steps >= GPU_STEPS_TO_REPAY_COMPILING
+    return bool(compile) and model.traceable
 
 
 def call(model: Backbone, weights: dict[str, Tensor], task: Task, per_table: bool) -> Tensor:
@@ -66,18 +68,20 @@ def compiled_call() -> Forward:
 
     Weights are inputs of the graph, so later fits reuse it, and PyTorch's disk cache carries it to other jobs.
     """
-    from torch._dynamo import config, exc
-
-    run: Forward = config.patch(recompile_limit=MOST_GRAPHS)(torch.compile(call))
+    many_graphs = torch.compiler.config.patch(recompile_limit=MOST_GRAPHS)  # type: ignore[attr-defined]
+    run: Forward = many_graphs(torch.compile(call))
 
     def attempt(*arguments: Any) -> Tensor:
         nonlocal run
         try:
             return run(*arguments)
-        except exc.TorchDynamoException as error:
+        except RuntimeError as error:
+            if run is call or isinstance(error, torch.OutOfMemoryError):
+                raise
             cause = str(error).partition("\n")[0]
-            warnings.warn(f"torch.compile failed, so training goes on without it. {cause}", stacklevel=2)
-            run = call
-            return run(*arguments)
+        logits = call(*arguments)  # a fault of the model's own, and not of the compiler's, raises again here
+        warnings.warn(f"torch.compile failed, so training goes on without it. {cause}", stacklevel=2)
+        run = call
+        return logits
 
     return attempt

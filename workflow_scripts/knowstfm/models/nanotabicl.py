@@ -7,9 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from knowstfm.kernels.functions import Rotate, serves
 from knowstfm.models.backbone import Backbone
-from knowstfm.models.layers import MLP, Attention, attend, attention_weights, normalise
+from knowstfm.models.layers import MLP, Attention, Linear, attend, attention_weights
 from knowstfm.models.scaling import standardise
 from knowstfm.models.slots import GraphSlot
 from knowstfm.models.task import Task
@@ -46,22 +45,22 @@ class QueryScaler(nn.Module):
         return scale * (1 + torch.tanh(self.by_query(query)))
 
 
-def rotary_turns(heads: Tensor) -> tuple[Tensor, Tensor]:
-    """Cosines and sines, (T, D / 2), of how far each token turns the pair of coordinates i and i + D / 2."""
-    tokens, depth = heads.shape[-2:]
-    frequencies = ROTARY_BASE ** (-torch.arange(0, depth, 2, device=heads.device) / depth)
-    angles = torch.arange(tokens, device=heads.device)[:, None] * frequencies
-    return angles.cos(), angles.sin()
+def rotary_angles(tokens: int, depth: int, device: torch.device) -> Tensor:
+    """(T, D / 2): how far each token turns the pair of coordinates i and i + D / 2."""
+    frequencies = ROTARY_BASE ** (-torch.arange(0, depth, 2, device=device) / depth)
+    return torch.arange(tokens, device=device)[:, None] * frequencies
 
 
-def rotate(heads: Tensor) -> Tensor:
-    """Rotary positions on (..., H, T, D)."""
-    return Rotate.apply(heads, *rotary_turns(heads)) if serves(heads) else stock_rotate(heads)
-
-
-def stock_rotate(heads: Tensor) -> Tensor:
-    (cos, sin), (first, second) = rotary_turns(heads), heads.chunk(2, dim=-1)
-    return torch.cat([first * cos - second * sin, first * sin + second * cos], dim=-1).to(heads.dtype)
+def rotate(split: Tensor) -> Tensor:
+    """Rotary positions on (..., H, T, D). Done on joined heads, since PyTorch is slow along an axis as short as D."""
+    heads, tokens, depth = split.shape[-3:]
+    joined = split.transpose(-2, -3).flatten(-2).contiguous()
+    angles = rotary_angles(tokens, depth, split.device).repeat(1, 2 * heads)
+    half = torch.ones(depth // 2, device=split.device)
+    quarter_turn = torch.block_diag(*[half.diag(depth // 2) - half.diag(-(depth // 2))] * heads).to(split.dtype)
+    turned = joined * angles.cos().to(split.dtype) + (joined @ quarter_turn) * angles.sin().to(split.dtype)
+    # Going through one axis makes the gradient contiguous, once, before the three products above read it.
+    return turned.flatten().view(*joined.shape[:-1], heads, depth).transpose(-2, -3)
 
 
 class Block(nn.Module):
@@ -74,15 +73,12 @@ class Block(nn.Module):
         self.rotary = rotary
 
     def forward(self, tokens: Tensor, context: Tensor | None = None, bias: Tensor | None = None) -> Tensor:
-        tokens, read = normalise(self.attention_norm, tokens)
-        update = self.attention.merge(attend(*self.project(read, context), bias))
-        tokens, read = normalise(self.mlp_norm, tokens.expand_as(update), update)
-        return tokens + self.mlp.on_many(read)
+        tokens = tokens + self.attention.merge(attend(*self.project(tokens, context), bias))
+        return tokens + self.mlp(self.mlp_norm(tokens))
 
-    def project(self, read: Tensor, context: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
-        """Queries from the normalised tokens, and keys and values from them or from `context`."""
-        context = None if context is None else normalise(self.attention_norm, context)[1]
-        query, key, value = self.attention.project(read, context)
+    def project(self, tokens: Tensor, context: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
+        context = None if context is None else self.attention_norm(context)
+        query, key, value = self.attention.project(self.attention_norm(tokens), context)
         if self.scaler is not None:
             query = query * self.scaler(query, key.shape[-2])
         return (rotate(query), rotate(key), value) if self.rotary else (query, key, value)
@@ -113,7 +109,7 @@ class NanoTabICL(Backbone):
         if width % (2 * heads):
             raise ValueError(f"Rotary positions need a width ({width}) that is a multiple of twice the {heads} heads.")
         self.max_classes = settings.outputs
-        self.value = nn.Linear(len(GROUP_OFFSETS), width)
+        self.value = Linear(len(GROUP_OFFSETS), width)
         self.cell_label, self.row_label = (
             nn.Embedding(settings.outputs, width),
             nn.Embedding(settings.outputs, row_width),
@@ -164,7 +160,7 @@ class NanoTabICL(Backbone):
     def feature_attention(self, task: Task) -> Tensor:
         tokens, cls, maps = self.stem(task), len(self.cls), []
         for block, bias in zip(self.row_blocks, self.biases(task), strict=False):
-            query, key, _ = block.project(block.attention_norm(tokens))
+            query, key, _ = block.project(tokens)
             maps.append(attention_weights(query, key, bias).mean(1)[..., cls:, cls:])
             tokens = block(tokens, bias=bias)
         return torch.stack(maps, dim=1)

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from knowstfm.models.backbone import Backbone
-from knowstfm.models.layers import MLP, Attention, attention_weights, normalise
+from knowstfm.models.layers import MLP, Attention, attention_weights, linear
 from knowstfm.models.scaling import standardise
 from knowstfm.models.slots import GraphSlot
 from knowstfm.models.task import Task
@@ -36,25 +36,25 @@ class Block(nn.Module):
         self.norms = nn.ModuleList(nn.LayerNorm(settings.width) for _ in range(3))
 
     def forward(self, cells: Tensor, support: int, bias: Tensor | None) -> Tensor:
-        return self.finish(cells, self.across(self.before(0, cells), bias=bias), support)
+        return self.finish(cells + self.across(self.before(0, cells), bias=bias), support)
 
     def label_column(self, cells: Tensor, support: int) -> Tensor:
         """`forward` for the label column alone: nothing else leaves the last block."""
         read = self.before(0, cells)
-        return self.finish(cells[:, :, -1:], self.across.summarise(read[:, :, -1:], read), support)
+        return self.finish(cells[:, :, -1:] + self.across.summarise(read[:, :, -1:], read), support)
 
-    def finish(self, cells: Tensor, across: Tensor, support: int) -> Tensor:
-        """All that follows the attention across columns."""
-        cells = self.after(0, cells, across)
+    def finish(self, summed: Tensor, support: int) -> Tensor:
+        """All that follows the residual sum of the attention across columns."""
+        cells = self.after(0, summed)
         read = self.before(1, cells)
-        cells = self.after(1, cells, self.down(read, read[:, :support]))
-        return self.after(2, cells, self.mlp.on_many(self.before(2, cells)))
+        cells = self.after(1, cells + self.down(read, read[:, :support]))
+        return self.after(2, cells + self.mlp(self.before(2, cells)))
 
     def before(self, index: int, cells: Tensor) -> Tensor:
-        return normalise(self.norms[index], cells)[1] if self.pre_norm else cells
+        return self.norms[index](cells) if self.pre_norm else cells
 
-    def after(self, index: int, cells: Tensor, update: Tensor) -> Tensor:
-        return cells + update if self.pre_norm else normalise(self.norms[index], cells, update)[1]
+    def after(self, index: int, cells: Tensor) -> Tensor:
+        return cells if self.pre_norm else self.norms[index](cells)
 
 
 class NanoTabPFN(Backbone):
@@ -76,12 +76,12 @@ class NanoTabPFN(Backbone):
     def forward(self, task: Task) -> Tensor:
         support = task.support.shape[1]
         coordinates, basis = self.embed(task)
-        cells = coordinates @ basis
+        cells = linear(coordinates, basis.T)
         for index, (block, bias) in enumerate(zip(self.blocks, self.biases(task), strict=False)):
             if index == 0 and not self.settings.pre_norm:
                 constant = (torch.arange(4, device=cells.device) % 2).to(cells.dtype)
                 cells = block.finish(
-                    cells, block.across.in_basis(coordinates.to(cells.dtype), basis, constant, bias), support
+                    cells + block.across.in_basis(coordinates.to(cells.dtype), basis, constant, bias), support
                 )
             else:
                 cells = block(cells, support, bias)

@@ -7,11 +7,11 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.layers import Attention
-from knowstfm.models.nanotabicl import GROUP_OFFSETS, NanoTabICL, NanoTabICLSettings, stock_rotate
+from knowstfm.models.nanotabicl import GROUP_OFFSETS, NanoTabICL, NanoTabICLSettings, rotary_angles
 from knowstfm.models.nanotabpfn import NanoTabPFN, NanoTabPFNSettings
 from knowstfm.models.scaling import standardise
 from knowstfm.models.task import Task
@@ -27,16 +27,14 @@ class PlainTabPFN(NanoTabPFN):
         labels = torch.cat([known, known.mean(1, keepdim=True).expand(-1, queries)], dim=1)
         cells = torch.cat([self.value(standardise(task)[..., None]), self.label(labels[..., None, None])], dim=2)
         for block, bias in zip(self.blocks, [*self.biases(task), None], strict=True):
-            unchanged = [nn.Identity()] * 3
-            before, after = (block.norms, unchanged) if block.pre_norm else (unchanged, block.norms)
-            rows = before[0](cells).flatten(0, 1)
+            rows = block.before(0, cells).flatten(0, 1)
             if bias is not None:
                 bias = bias.expand(*cells.shape[:2], block.across.heads, -1, -1).flatten(0, 2)
-            cells = after[0](cells + stock_attention(block.across, rows, rows, bias).view_as(cells))
-            columns = before[1](cells).transpose(1, 2).flatten(0, 1)
+            cells = block.after(0, cells + stock_attention(block.across, rows, rows, bias).view_as(cells))
+            columns = block.before(1, cells).transpose(1, 2).flatten(0, 1)
             mixed = stock_attention(block.down, columns, columns[:, :support]).unflatten(0, (tables, -1))
-            cells = after[1](cells + mixed.transpose(1, 2))
-            cells = after[2](cells + block.mlp(before[2](cells)))
+            cells = block.after(1, cells + mixed.transpose(1, 2))
+            cells = block.after(2, cells + block.mlp(block.before(2, cells)))
         return self.head(self.norm(cells[:, support:, -1]))[..., : task.classes]
 
 
@@ -86,6 +84,12 @@ def stock_block(block: Any, tokens: Tensor, context: Tensor, bias: Tensor | None
         query, key = stock_rotate(query), stock_rotate(key)
     tokens = tokens + layer.output(F.scaled_dot_product_attention(query, key, value, bias).transpose(1, 2).flatten(2))
     return tokens + block.mlp(block.mlp_norm(tokens))
+
+
+def stock_rotate(heads: Tensor) -> Tensor:
+    angles, (first, second) = rotary_angles(heads.shape[-2], heads.shape[-1], heads.device), heads.chunk(2, dim=-1)
+    cos, sin = angles.cos(), angles.sin()
+    return torch.cat([first * cos - second * sin, first * sin + second * cos], dim=-1)
 
 
 def plain_twin(model: Backbone) -> NanoTabPFN | NanoTabICL:
