@@ -1,3 +1,4 @@
+import gzip
 import hashlib
 import os
 import subprocess
@@ -56,6 +57,22 @@ def test_redirects_are_followed_and_the_cache_serves_the_second_call(serve):
     server.script = [(303, {"Location": "/storage"}, b"")]
     assert cached_download(server.url, "kg.csv", MD5) == cached_download(server.url, "kg.csv", MD5)
     assert [request.path for request in server.requests] == ["/", "/storage"]
+
+
+@pytest.mark.parametrize(
+    ("name", "layers_sent", "layers_kept"), [("a.csv.gz", 1, 1), ("a.csv.gz", 2, 1), ("a.csv", 1, 0)]
+)
+def test_a_content_encoding_is_taken_off_unless_it_is_the_files_own(serve, tmp_path, name, layers_sent, layers_kept):
+    forms = [DATA, gzip.compress(DATA, mtime=0), gzip.compress(gzip.compress(DATA, mtime=0))]
+    server = serve(lambda _: (200, {"content-encoding": "gzip"}, forms[layers_sent]))
+    checksum = f"md5:{hashlib.md5(forms[layers_kept]).hexdigest()}"
+    assert download(server.url, tmp_path / name, checksum).read_bytes() == forms[layers_kept]
+
+
+def test_a_compressed_error_page_is_no_gzip_file(serve, waits, tmp_path):
+    server = serve(lambda _: (200, {"Content-Encoding": "gzip"}, gzip.compress(b"<html>Down</html>")))
+    with pytest.raises(ServiceError, match="HTML page"):
+        download(server.url, tmp_path / "a.csv.gz")
 
 
 def test_retry_after_may_be_a_date():

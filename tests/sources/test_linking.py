@@ -11,6 +11,7 @@ import yaml
 from knowstfm.data.retries import Retries, ServiceError
 from knowstfm.data.sheets import Sheet
 from knowstfm.graphs.llm_direct import llm_direct_graph
+from knowstfm.graphs.prompts import choice_prompt, proposal_prompt
 from knowstfm.graphs.settings import LinkSettings
 from knowstfm.graphs.wikidata.linking import link_columns
 from knowstfm.graphs.wikidata.sparql import find_edges
@@ -24,6 +25,7 @@ wd:Q11 wdt:P527 wd:Q4 .
 wd:Q4 wdt:P279 wd:Q21 .
 wd:Q20 wdt:P279 wd:Q22 . wd:Q21 wdt:P279 wd:Q23 . wd:Q23 wdt:P279 wd:Q22 . wd:Q22 wdt:P279 wd:Q23 .
 wd:Q50 wdt:P921 wd:Q2, wd:Q3 .
+wd:Q60 <http://www.w3.org/2002/07/owl#sameAs> wd:Q1 . wd:Q61 <http://www.w3.org/2002/07/owl#sameAs> wd:Q60 .
 """
 ODD = 'say "hi" {0} } # ü: \\'
 ITEMS = {"a": "Q1", "no": "Q2", ODD: "Q3", "4": "Q4", "twin": "Q1", "unsure": "", "rare": None}
@@ -35,7 +37,7 @@ EXPECTED = {
 }
 EXPECTED["union"] = [edge for edges in EXPECTED.values() for edge in edges]
 HTML = (200, {"Content-Type": "text/html"}, b"<html>Down for maintenance</html>")
-BUSY = (429, {"Retry-After": 17}, {"error": {"code": 429, "message": "Slow down."}})
+BUSY = {"code": 429, "message": "Slow down."}
 
 
 def said(content, finish="STOP"):
@@ -59,9 +61,10 @@ def services(serve, waits, monkeypatch, tmp_path):
         columns = json.loads(json.loads(request.body)["contents"][0]["parts"][0]["text"].splitlines()[-1])["columns"]
         if isinstance(columns["a"], str):
             hints = {"type_hint": "other", "value_level": False, "rationale": "-"}
-            return said({name: {"queries": [name, "nothing", " "]} | hints for name in columns})
+            return said({"columns": [{"column": name, "queries": [name, "nothing", " "]} | hints for name in columns]})
         offered = [name for name, entry in columns.items() if "candidates" in entry]
-        return said({name: {"qid": choices[name], "confidence": 0.9, "rationale": "It fits."} for name in offered})
+        reasons = {"confidence": 0.9, "rationale": "It fits."}
+        return said({"columns": [{"column": name, "qid": choices[name]} | reasons for name in offered]})
 
     def search(request):
         qid = ITEMS.get(parse_qs(urlsplit(request.path).query)["search"][0])
@@ -124,10 +127,45 @@ def test_a_qid_outside_the_columns_candidates_is_refused(services, qid):
 
 
 @pytest.mark.parametrize("service", ["gemini", "search", "sparql"])
-def test_retry_after_is_respected(services, waits, service):
-    getattr(services, service).script = [BUSY]
+@pytest.mark.parametrize("header", ["Retry-After", "retry-after"])
+def test_retry_after_is_respected(services, waits, service, header):
+    getattr(services, service).script = [(429, {header: 17}, {"error": BUSY})]
     assert pairs(services.link().graph().edges) == pairs(EXPECTED["union"])
     assert waits == [17]
+
+
+@pytest.mark.parametrize(("delay", "wait"), [("37s", 37), ("41.5s", 41.5), ("soon", 2)])
+def test_geminis_delay_is_read_from_the_body(services, waits, delay, wait):
+    details = [{"@type": "type.googleapis.com/google.rpc.QuotaFailure"}]
+    details += [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": delay}]
+    services.gemini.script = [(429, {}, {"error": BUSY | {"details": details}})]
+    assert services.link().qids["a"] == "Q1" and waits == [wait]
+
+
+def test_a_schema_does_not_grow_with_the_columns():
+    wide = Sheet("wide", "", dict.fromkeys(map(str, range(100)), ""))
+    assert proposal_prompt(wide)[1] == proposal_prompt(SHEET)[1]
+    assert choice_prompt(wide, dict.fromkeys(wide.columns, ITEMS))[1] == choice_prompt(SHEET, {})[1]
+
+
+def test_wikimedia_is_not_called_without_a_contact_and_nothing_is_paid_for(services, monkeypatch):
+    monkeypatch.setattr("knowstfm.graphs.settings.WIKIMEDIA_DOMAIN", "127.0.0.1")  # the mocks stand in for it
+    with pytest.raises(ValueError, match="asks every client for a contact"):
+        services.link(contact="")
+    with pytest.raises(ValueError, match="--contact"):
+        find_edges(["Q1", "Q2"], replace(services.settings, contact=" "))
+    assert services.calls() == [0, 0, 0]
+    assert services.link() == services.link(contact="")  # a complete file needs none
+
+
+@pytest.mark.parametrize("merged", ["Q60", "Q61"])
+def test_a_merged_item_has_the_edges_of_the_item_that_it_became(services, merged):
+    services.path.parent.mkdir()
+    services.path.write_text(yaml.safe_dump({"columns": ITEMS | {"twin": merged}}))
+    for _ in "from the service", "from the file":
+        links = services.link()
+        assert links.qids["twin"] == merged
+        assert all(pairs(links.graph(policy).edges) == pairs(edges) for policy, edges in EXPECTED.items())
 
 
 def test_a_lagging_query_service_does_not_stall_the_search(services):
@@ -143,6 +181,7 @@ def test_a_lagging_query_service_does_not_stall_the_search(services):
         ("gemini", said('{"a": {"quer', "MAX_TOKENS"), "MAX_TOKENS", 1),
         ("gemini", said('{"a": {"quer'), "not the JSON", 1),
         ("gemini", said({}), "required", 1),
+        ("gemini", said({"columns": []}), "exactly one entry for each of ..a", 1),
         ("gemini", (404, {}, {"error": {"code": 404, "message": "Retired."}}), "Retired.*model", 1),
         ("gemini", HTML, "no whole reply", 2),
         ("search", {"error": {"code": "ratelimited"}}, "ratelimited", 2),
@@ -154,7 +193,7 @@ def test_a_lagging_query_service_does_not_stall_the_search(services):
         ("sparql", b'{"results": {"bindings": [ java.util.concurrent.TimeoutException', "no whole reply", 4),
         ("sparql", {"status": "ERROR"}, "other than SPARQL results", 2),
         ("sparql", HTML, "other than SPARQL results", 2),
-        ("sparql", {"results": {"bindings": []}}, "knows none", 1),
+        ("sparql", {"results": {"bindings": []}}, "knows none", 2),
         ("sparql", (403, {}, b""), "403", 1),
     ],
 )

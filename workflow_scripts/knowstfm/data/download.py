@@ -5,11 +5,15 @@ from os import PathLike
 from pathlib import Path
 
 import requests
+import urllib3
 from tqdm import tqdm
 
 from knowstfm.data.cache import cache_dir
 from knowstfm.data.retries import Retries, ServiceError, TransientError, raise_status, user_agent
 from knowstfm.files import atomic_path
+
+GZIP_START = b"\x1f\x8b"
+GZIP_SUFFIXES = (".gz", ".tgz", ".bgz")
 
 
 def download(url: str, path: str | PathLike[str], checksum: str | None = None, retries: Retries | None = None) -> Path:
@@ -40,7 +44,8 @@ def cached_download(url: str, name: str, checksum: str | None = None, retries: R
     return path if path.exists() else download(url, path, checksum, retries)
 
 
-def _transfer(url: str, path: Path, algorithm: str, timeout: int, title: str) -> str:
+def _transfer(url: str, path: Path, algorithm: str, timeout: int, name: str, decode: bool = True) -> str:
+    """Write the body to `path` and give its digest. `name` is that of the file that it will become."""
     digest = hashlib.new(algorithm, usedforsecurity=False)
     headers = {"User-Agent": user_agent(), "Accept-Encoding": "identity"}
     try:
@@ -48,16 +53,24 @@ def _transfer(url: str, path: Path, algorithm: str, timeout: int, title: str) ->
             if reply.status_code != 200:
                 raise_status("the server", reply.status_code, reply.headers)
             size = int(reply.headers.get("Content-Length", 0)) or None
-            with tqdm(total=size, desc=title, unit="B", unit_scale=True, delay=2) as progress:
-                for chunk in reply.iter_content(1 << 20):
+            with tqdm(total=size, desc=name, unit="B", unit_scale=True, delay=2) as progress:
+                for chunk in reply.raw.stream(1 << 20, decode_content=decode):
                     if not file.tell() and chunk.lstrip()[:9].lower().startswith((b"<!doctype", b"<html", b"<?xml")):
                         raise TransientError("the server sent an HTML page in place of the data")
+                    if not file.tell() and decode and _unpacked_by_mistake(reply, chunk, name):
+                        return _transfer(url, path, algorithm, timeout, name, decode=False)
                     digest.update(chunk)
                     progress.update(file.write(chunk))
             if not file.tell():
                 raise TransientError("the server sent an empty file")
-    except requests.exceptions.ChunkedEncodingError as error:
+    except urllib3.exceptions.HTTPError as error:
         raise TransientError("the transfer was cut off") from error
     except (requests.ConnectionError, requests.Timeout) as error:
         raise TransientError(f"the server cannot be reached ({type(error).__name__})") from error
     return digest.hexdigest()
+
+
+def _unpacked_by_mistake(reply: requests.Response, start: bytes, name: str) -> bool:
+    """Some servers declare a gzip file's own compression as that of the transfer, which decoding then takes off."""
+    encoded = "gzip" in reply.headers.get("Content-Encoding", "").lower()
+    return encoded and name.lower().endswith(GZIP_SUFFIXES) and not start.startswith(GZIP_START)

@@ -53,8 +53,8 @@ def user_agent(contact: str = "") -> str:
 
 
 def retry_after(headers: Mapping[str, str]) -> float:
-    """The Retry-After header in seconds. HTTP allows a number or a date."""
-    value = (headers.get("Retry-After") or "0").strip()
+    """The Retry-After header in seconds. HTTP allows a number or a date, and a name in any case."""
+    value = next((value for name, value in headers.items() if name.lower() == "retry-after"), "0").strip()
     try:
         return (
             float(value) if value[:1].isdigit() else (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()

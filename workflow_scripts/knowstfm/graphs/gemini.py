@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import jsonschema
@@ -47,7 +48,8 @@ def ask(prompt: str, schema: dict[str, Any], settings: LinkSettings) -> Answer:
                 f"Gemini ({settings.model}, API {settings.api_version}) answered HTTP {error.code}: {error.message}"
             )
             if error.code in TRANSIENT_STATUSES:
-                raise TransientError(message, retry_after(getattr(error.response, "headers", {}))) from error
+                wait = max(retry_after(getattr(error.response, "headers", {})), _retry_delay(error.details))
+                raise TransientError(message + (f" It asks to wait {wait:.0f} s." if wait else ""), wait) from error
             raise ServiceError(
                 f"{message} Check the key and the settings model, api_version and temperature."
             ) from error
@@ -70,3 +72,21 @@ def ask(prompt: str, schema: dict[str, Any], settings: LinkSettings) -> Answer:
     except (json.JSONDecodeError, jsonschema.ValidationError) as error:
         raise ServiceError(f"Gemini's reply is not the JSON asked for: {getattr(error, 'message', error)}") from error
     return Answer(content, reply.model_version or settings.model)
+
+
+def ask_per_column(prompt: str, schema: dict[str, Any], columns: Iterable[str], settings: LinkSettings) -> Answer:
+    """`ask` for a list of entries, one for each of `columns`. The answer's content maps a column to its entry."""
+    content, model = ask(prompt, schema, settings)
+    named = [entry["column"] for entry in content["columns"]]
+    if faulty := [column for column in columns if named.count(column) != 1]:
+        raise ServiceError(f"Gemini's reply does not have exactly one entry for each of {faulty[:5]}. Try again.")
+    return Answer(dict(zip(named, content["columns"], strict=True)), model)
+
+
+def _retry_delay(body: Any) -> float:
+    """The seconds that an error's body asks for, as in {"@type": ".../google.rpc.RetryInfo", "retryDelay": "37s"}."""
+    try:
+        delays = [detail["retryDelay"] for detail in body.get("error", body)["details"] if "retryDelay" in detail]
+        return float(delays[0].removesuffix("s"))
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return 0.0

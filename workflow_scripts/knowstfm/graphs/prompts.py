@@ -4,7 +4,7 @@ They are built from a sheet's names and descriptions alone, so no value of a tab
 """
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from knowstfm.data.sheets import Sheet
@@ -23,14 +23,15 @@ def proposal_prompt(sheet: Sheet) -> Prompt:
     {MAX_QUERIES} short search terms: the usual name, abbreviations spelt out, synonyms, and a broader concept to fall
     back on. The search matches the beginning of a label or alias, so avoid sentences. Let the other columns settle
     what an abbreviation means. Give no QIDs. Also give the kind of concept as type_hint, set value_level if it is the
-    column's values that name entities rather than the column itself, and add a one-sentence rationale."""
-    entry = _object(
+    column's values that name entities rather than the column itself, and add a one-sentence rationale. Answer with one
+    entry for each column, and spell its name as given."""
+    schema = _per_column(
         queries={"type": "array", "items": _TEXT, "minItems": 1},
         type_hint={"type": "string", "enum": _KINDS.split()},
         value_level={"type": "boolean"},
         rationale=_TEXT,
     )
-    return _text(task, sheet, dict(sheet.columns)), _per_column(sheet.columns, entry)
+    return _text(task, sheet, dict(sheet.columns)), schema
 
 
 def choice_prompt(sheet: Sheet, offers: Mapping[str, Mapping[str, Any]]) -> Prompt:
@@ -38,9 +39,10 @@ def choice_prompt(sheet: Sheet, offers: Mapping[str, Mapping[str, Any]]) -> Prom
     task = """For every column that has candidates, choose the one Wikidata item that stands for the column's concept,
     judged by its description and by the other columns. Only that column's own candidates may be chosen. A publication
     about a concept is not the concept. If no candidate fits, abstain with an empty qid: a wrong link is worse than
-    none. Give your confidence from 0 to 1 and a one-sentence rationale."""
+    none. Give your confidence from 0 to 1 and a one-sentence rationale. Answer with one entry for each column that
+    has candidates, and spell its name as given."""
     columns = {name: {"description": text, **offers.get(name, {})} for name, text in sheet.columns.items()}
-    return _text(task, sheet, columns), _per_column(offers, _object(qid=_TEXT, confidence=_SHARE, rationale=_TEXT))
+    return _text(task, sheet, columns), _per_column(qid=_TEXT, confidence=_SHARE, rationale=_TEXT)
 
 
 def edges_prompt(sheet: Sheet) -> Prompt:
@@ -67,5 +69,6 @@ def _object(**properties: Any) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties)}
 
 
-def _per_column(columns: Iterable[str], entry: dict[str, Any]) -> dict[str, Any]:
-    return _object(**dict.fromkeys(columns, entry))
+def _per_column(**properties: Any) -> dict[str, Any]:
+    """A list of entries. Gemini refuses a schema with too many states, so it must not grow with the columns."""
+    return _object(columns={"type": "array", "items": _object(column=_TEXT, **properties)})

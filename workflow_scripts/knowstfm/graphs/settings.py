@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
 from knowstfm.data.retries import Retries
+
+WIKIMEDIA_DOMAIN = "wikidata.org"
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,16 @@ class LinkSettings:
         if self.ancestor_depth < 1 or not 1 <= self.candidates <= 50:
             raise ValueError(
                 f"ancestor_depth={self.ancestor_depth} must be positive, and candidates={self.candidates} 1 to 50."
+            )
+
+    def require_contact(self, *urls: str) -> None:
+        """Refuse to call Wikimedia without a contact: its policy forbids that, and it may block who does."""
+        hosts = [f".{urlsplit(url).hostname}" for url in urls]
+        if not self.contact.strip() and any(host.endswith(f".{WIKIMEDIA_DOMAIN}") for host in hosts):
+            raise ValueError(
+                "Wikidata asks every client for a contact: your e-mail address, or a URL. Give it as `--contact "
+                "ADDRESS` to a command, as `linking: {contact: ADDRESS}` in the configuration, or as "
+                "`LinkSettings(contact=ADDRESS)`. It is sent only with the requests for items and edges."
             )
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 import shutil
 from collections.abc import Callable
 from functools import partial
@@ -20,10 +19,8 @@ from knowstfm.graphs.prompts import MAX_QUERIES, choice_prompt, proposal_prompt
 from knowstfm.graphs.records import FORMAT_VERSION, read_record, today, write_record
 from knowstfm.graphs.settings import LinkSettings
 from knowstfm.graphs.wikidata.links import Links, edges_section, stored_edges, stored_qids
-from knowstfm.graphs.wikidata.search import search, search_pause
+from knowstfm.graphs.wikidata.search import search
 from knowstfm.graphs.wikidata.sparql import find_edges
-
-log = logging.getLogger(__name__)
 
 
 def link_columns(sheet: Sheet, path: str | PathLike[str], settings: LinkSettings | None = None) -> Links:
@@ -68,10 +65,9 @@ def _choose_items(sheet: Sheet, path: Path, settings: LinkSettings, replies: Pat
             f"There is no QID file for {sheet.name} at {path}, and {lacking}. Set GEMINI_API_KEY and allow paid calls "
             "(two), or write the file by hand: 'columns:', then an indented line for each column, as in 'Na: Q42'."
         )
-    proposals, model = kept((settings.model, prompt), partial(gemini.ask, *prompt, settings))
+    settings.require_contact(settings.search_url, settings.sparql_url)  # before anything is paid for
+    proposals, model = kept((settings.model, prompt), partial(gemini.ask_per_column, *prompt, sheet.columns, settings))
 
-    if search_pause(settings) > 1 and not settings.contact:
-        log.warning("Without the setting contact (an e-mail address or URL), Wikimedia allows 10 searches a minute.")
     offers = {}
     for column in tqdm(sheet.columns, desc=f"Searching Wikidata for {sheet.name}", delay=2):
         proposal = proposals[column]
@@ -83,7 +79,7 @@ def _choose_items(sheet: Sheet, path: Path, settings: LinkSettings, replies: Pat
             hints = {hint: proposal[hint] for hint in ("type_hint", "value_level")}
             offers[column] = hints | {"candidates": list(candidates.values())}
 
-    choices, model = gemini.ask(*choice_prompt(sheet, offers), settings) if offers else ({}, model)
+    choices, model = gemini.ask_per_column(*choice_prompt(sheet, offers), offers, settings) if offers else ({}, model)
     return {
         column: _entry(choices.get(column), offers.get(column, {}).get("candidates", []))
         | {"model": model, "date": today()}

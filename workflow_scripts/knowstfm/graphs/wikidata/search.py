@@ -10,25 +10,19 @@ from knowstfm.data.retries import ServiceError, TransientError, raise_status, re
 from knowstfm.graphs.settings import LinkSettings
 
 QID = re.compile(r"Q[1-9][0-9]*")
-# Wikimedia allows 200 requests a minute to clients that give contact details, and 10 to others.
-_PAUSE, _ANONYMOUS_PAUSE = 0.35, 6.1
+_PAUSE = 0.35  # seconds: Wikimedia allows 200 requests a minute
 _BUSY = ("maxlag", "ratelimited", "cirrussearch-too-busy-error", "internal_api_error")
-
-
-def search_pause(settings: LinkSettings) -> float:
-    if settings.pause is not None:
-        return settings.pause
-    return _PAUSE if settings.contact else _ANONYMOUS_PAUSE
 
 
 def search(term: str, settings: LinkSettings) -> list[dict[str, str]]:
     """The best matches, as qid, label and description. An empty list only ever means that Wikidata found nothing."""
+    settings.require_contact(settings.search_url)
     query: dict[str, Any] = {"action": "wbsearchentities", "search": term, "limit": settings.candidates, "maxlag": 5}
     query |= {"language": "en", "uselang": "en", "type": "item", "format": "json"}
     headers = {"User-Agent": f"{user_agent(settings.contact)} requests/{requests.__version__}"}
 
     def request() -> list[dict[str, Any]]:
-        time.sleep(search_pause(settings))
+        time.sleep(_PAUSE if settings.pause is None else settings.pause)
         try:
             reply = requests.get(settings.search_url, query, headers=headers, timeout=settings.retries.timeout)
             if reply.status_code != 200:

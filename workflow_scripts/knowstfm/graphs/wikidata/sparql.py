@@ -8,6 +8,7 @@ import logging
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import partial
 from http.client import HTTPException
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from knowstfm.graphs.settings import LinkSettings, clients_installed
 from knowstfm.graphs.wikidata.search import QID
 
 _ENTITY, _PROPERTY = "http://www.wikidata.org/entity/", "http://www.wikidata.org/prop/direct/"
+_SAME_AS = "http://www.w3.org/2002/07/owl#sameAs"  # all that is left of an item that was merged into another
 _INSTANCE_OF, _SUBCLASS_OF = "P31", "P279"
 # Described by source, on focus list, maintained by WikiProject: these tie nearly all well-kept items together.
 _HOUSEKEEPING = {"P1343", "P5008", "P6104"}
@@ -44,30 +46,55 @@ def find_edges(qids: Iterable[str], settings: LinkSettings) -> list[Edge]:
         raise ValueError(f"{invalid} are not QIDs, which read like Q42.")
     if len(items) < 2:
         return []
+    settings.require_contact(settings.sparql_url)
     own = _statements(items, settings)
+    merged = _merged_into(sorted(set(items) - {subject for subject, _, _ in own}), settings)
+    for old, new in merged.items():
+        log.info("Wikidata has merged %s into %s, whose statements are used.", old, new)
+    own |= _statements(sorted(set(merged.values())), settings)
+    own = {(subject, predicate, merged.get(value, value)) for subject, predicate, value in own}
     if not own:
         raise ServiceError(f"{settings.sparql_url} knows none of the items {items[:5]}. Check them and sparql_url.")
-    if silent := sorted(set(items) - {subject for subject, _, _ in own}):
-        log.warning("Wikidata has no statements on %s. They may have been merged into other items.", ", ".join(silent))
+    current = {item: merged.get(item, item) for item in items}
+    if silent := sorted(set(current.values()) - {subject for subject, _, _ in own}):
+        log.warning("Wikidata has no statements on %s. Check that these items exist.", ", ".join(silent))
 
+    targets = sorted({*items, *merged.values()})
     properties, neighbours, cited_by = defaultdict(set), defaultdict(set), defaultdict(set)
     for subject, predicate, value in own:
         properties[subject, value].add(predicate)
         neighbours[subject].add(value)
-    for subject, _, value in _statements(sorted({value for _, _, value in own}), settings, values=items):
-        cited_by[value].add(subject)
+    for subject, _, value in _statements(sorted({value for _, _, value in own}), settings, values=targets):
+        cited_by[merged.get(value, value)].add(subject)
     ancestors = _ancestors(own, settings)
 
     edges = []
-    for a, b in combinations(items, 2):
+    for first, second in combinations(items, 2):  # an edge keeps the QIDs that it was asked for
+        if (a := current[first]) == (b := current[second]):
+            continue
         between = neighbours[a] & (neighbours[b] | cited_by[b]) | neighbours[b] & cited_by[a]
         found = {
             "direct": properties[a, b] | properties[b, a],
             "one_hop": between - {a, b},
             "ancestor": ancestors[a] & ancestors[b],
         }
-        edges += [Edge(a, b, policy, tuple(sorted(via))) for policy, via in found.items() if via]
+        edges += [Edge(first, second, policy, tuple(sorted(via))) for policy, via in found.items() if via]
     return edges
+
+
+def _merged_into(items: Sequence[str], settings: LinkSettings) -> dict[str, str]:
+    """Of these items, those that redirect, each with the item at the end of its redirects."""
+    redirects: dict[str, str] = {}
+    waiting = list(items)
+    while waiting:
+        query = f"SELECT ?s ?p ?o WHERE {{ {_listed('s', _ENTITY, waiting)} VALUES ?p {{ <{_SAME_AS}> }} ?s ?p ?o }}"
+        rows = settings.retries.call(partial(_select, query, settings))
+        found = {old: new for old, _, new in rows if old in waiting and QID.fullmatch(new)}
+        redirects |= found
+        waiting = sorted(set(found.values()) - set(redirects))
+    for _ in range(len(redirects)):
+        redirects = {old: redirects.get(new, new) for old, new in redirects.items()}
+    return {item: redirects[item] for item in items if item in redirects}
 
 
 def _ancestors(own: set[tuple[str, str, str]], settings: LinkSettings) -> defaultdict[str, set[str]]:
@@ -92,12 +119,9 @@ def _statements(
 ) -> set[tuple[str, str, str]]:
     """The subjects' item-valued statements, of one predicate or towards certain values if those are given."""
 
-    def listed(variable: str, prefix: str, names: Sequence[str]) -> str:
-        return f"VALUES ?{variable} {{ {' '.join(f'<{prefix}{name}>' for name in names)} }}" if names else ""
-
     def fetch(batch: Sequence[str]) -> set[tuple[str, str, str]]:
         query = f"""SELECT ?s ?p ?o WHERE {{
-            {listed("s", _ENTITY, batch)} {listed("p", _PROPERTY, [predicate] if predicate else [])} ?s ?p ?o .
+            {_listed("s", _ENTITY, batch)} {_listed("p", _PROPERTY, [predicate] if predicate else [])} ?s ?p ?o .
             FILTER(STRSTARTS(STR(?p), "{_PROPERTY}P") && isIRI(?o) && STRSTARTS(STR(?o), "{_ENTITY}Q"))
             {f"FILTER(?o IN ({', '.join(f'<{_ENTITY}{value}>' for value in values)}))" if values else ""} }}"""
 
@@ -114,6 +138,10 @@ def _statements(
 
     found = set().union(*(fetch(subjects[start : start + _BATCH]) for start in range(0, len(subjects), _BATCH)))
     return {(s, p, o) for s, p, o in found if p not in _HOUSEKEEPING and QID.fullmatch(o)}
+
+
+def _listed(variable: str, prefix: str, names: Sequence[str]) -> str:
+    return f"VALUES ?{variable} {{ {' '.join(f'<{prefix}{name}>' for name in names)} }}" if names else ""
 
 
 def _select(query: str, settings: LinkSettings) -> set[tuple[str, str, str]]:
