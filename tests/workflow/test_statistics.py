@@ -47,3 +47,9 @@ def test_the_best_method_ranks_first_in_any_order_and_equals_share_a_rank(datase
 )
 def test_a_tie_needs_an_interval_inside_the_margin(low, high, verdict):
     assert judge_interval(low, high, margin=0.02) == verdict
+
+
+@pytest.mark.parametrize("count", [2, 5, 8, 14])
+def test_wilcoxons_p_is_scipys_when_ranks_tie(count):
+    differences = np.random.default_rng(count).choice([-0.2, -0.1, 0.1, 0.2, 0.3], count)
+    assert compare(differences, np.zeros(count)).p == pytest.approx(stats.wilcoxon(differences).pvalue)

@@ -47,7 +47,8 @@ def plot_differences(facts: Facts, path: str | PathLike[str]) -> None:
         axes.tick_params(labelsize=8)
     panels[0].set(yticks=places, yticklabels=order, ylim=(-0.7, len(order) - 0.3))
     caption = (
-        f"Each prior minus {title(facts.baseline)}. Bars are means over pretraining seeds and dots single seeds. "
+        f"Each prior minus {title(facts.baseline)}, on the {len(order)} tasks with enough rows of every class. "
+        "Bars are means over pretraining seeds and dots single seeds. "
         "Whiskers are ±1 SD of a paired bootstrap over a task's rows, which leaves seed noise out."
     )
     _save(figure, f"{caption} {describe(facts)}", path)

@@ -9,28 +9,32 @@ from knowstfm.pipeline.location import WORKFLOW
 from knowstfm.prior_study.facts import Facts
 from knowstfm.prior_study.noise import SeedNoise, false_alarms
 from knowstfm.prior_study.plan import UNTRAINED, title
-from knowstfm.report.statistics import LEVEL, compare, holm
+from knowstfm.report.statistics import LEVEL, compare, holm, judge_test
 from knowstfm.report.table import NOT_APPLICABLE, NOT_RUN, Cell, Number, Table
 
 LEAST_GAIN = 0.03  # of pretraining over the untrained network, below which priors cannot be told apart
 
 
-def results_table(facts: Facts) -> Table:
+def results_table(facts: Facts, margin: float | None = None) -> Table:
+    """`margin` is the widest difference that counts as a tie: by default, the workflow's `tie_margin`."""
+    if margin is None:
+        margin = yaml.safe_load((WORKFLOW / "config.yaml").read_bytes())["tie_margin"]
     priors, baseline, kept = facts.study["priors"], facts.baseline, facts.compared
     scores = facts.scores.pivot(index=["prior", "seed"], columns="dataset", values="roc_auc")
     by_task = scores.groupby("prior").mean()
     by_seed = scores[kept].mean(axis=1).unstack()  # priors by seeds
     differences = by_seed - by_seed.loc[baseline]
-    seed_p, noise_note = _seed_tests(scores[kept].loc[priors], by_seed.loc[priors], baseline)
+    seed_tests, noise_note = _seed_tests(scores[kept].loc[priors], by_seed.loc[priors], baseline, margin)
     published = yaml.safe_load((WORKFLOW / "resources" / "graph_priors_published.yaml").read_bytes())
 
     rows = []
     for prior in [*priors, UNTRAINED]:
-        ours: list[Cell] = [NOT_APPLICABLE] * 4
+        ours: list[Cell] = [NOT_APPLICABLE] * 5
         if prior != baseline:
             test = compare(by_task.loc[prior, kept], by_task.loc[baseline, kept])
             difference = Number(test.mean, differences.loc[prior].std(), format="+.3f")
-            ours = [difference, f"{test.wins} of {test.count}", _p(test.p), seed_p.get(prior, NOT_APPLICABLE)]
+            over_seeds = seed_tests.get(prior, [NOT_APPLICABLE] * 2)
+            ours = [difference, f"{test.wins} of {test.count}", _p(test.p), *over_seeds]
         overall = Number(by_task.loc[prior].mean(), by_task.loc[prior].std())
         rows.append([title(prior), overall, *ours, *_published(published.get(prior, {}))])
 
@@ -40,13 +44,14 @@ def results_table(facts: Facts) -> Table:
         "ROC AUC is pooled over a task's outer folds, then averaged over seeds and tasks; ± is the SD over tasks.",
         f"Δ, wins and p are against {title(baseline)}, on the tasks with at least {facts.study['min_minority']} rows "
         f"of every class in every test fold (left out: {dropped}). Beside Δ, ± is its SD over pretraining seeds.",
-        "p, tasks: Wilcoxon's signed-rank test over tasks, uncorrected. It takes the pretrained models as given.",
+        "p, tasks: Wilcoxon's signed-rank test over tasks, uncorrected. It takes the pretrained models as given, so no "
+        "verdict rests on it.",
         noise_note,
         _gain_note(by_task.mean(axis=1)),
         "Published: Scheuer et al., against Erdős–Rényi, with 38 and 32 tasks, one seed per fold, 100 trials per "
         "family and a NanoTabPFN of 1.13 M parameters pretrained for 100,000 steps.",
     ]
-    header += [f"Published {name}" for name in ("AUC", "Δ", "wins", "p")]
+    header += ["Verdict", *(f"Published {name}" for name in ("AUC", "Δ", "wins", "p"))]
     return Table(f"Graph-sampling priors on TabArena. {describe(facts)}", header, rows, notes)
 
 
@@ -68,29 +73,34 @@ def describe(facts: Facts) -> str:
     )
 
 
-def _seed_tests(scores: pd.DataFrame, by_seed: pd.DataFrame, baseline: str) -> tuple[dict[str, str], str]:
+def _seed_tests(
+    scores: pd.DataFrame, by_seed: pd.DataFrame, baseline: str, margin: float
+) -> tuple[dict[str, list[str]], str]:
+    """Each prior's p and verdict against seed noise, and the note that explains them."""
     differences = (by_seed - by_seed.loc[baseline]).drop(baseline).mean(axis=1)
     if by_seed.shape[1] < 2:
-        return dict.fromkeys(differences.index, NOT_RUN), "p, seeds needs at least two entries in `seeds`."
+        cells = {prior: [NOT_RUN, "inconclusive"] for prior in differences.index}
+        return cells, "p, seeds and any other verdict than inconclusive need at least two entries in `seeds`."
     noise, alarms = SeedNoise.estimate(by_seed), false_alarms(scores)
-    corrected = pd.Series(holm(differences.map(noise.p)), differences.index)
-    verdicts = [
-        f"{title(prior)} ({'better' if differences[prior] > 0 else 'worse'})"
-        for prior in corrected.index[corrected < LEVEL]
-    ]
+    cells = {
+        prior: [_p(p), judge_test(difference - noise.margin, difference + noise.margin, margin, p)]
+        for (prior, difference), p in zip(differences.items(), holm(differences.map(noise.p)), strict=True)
+    }
+    decided = [f"{title(prior)} ({verdict})" for prior, (_, verdict) in cells.items() if verdict != "inconclusive"]
     note = (
         f"p, seeds: a t-test against the seed-to-seed variation of all priors ({noise.freedom} degrees of freedom), "
-        f"with Holm's correction. That variation alone puts a 95% margin of ±{noise.margin:.3f} on each Δ. "
-        f"Beyond seed noise: {'; '.join(verdicts) or 'no prior'}. The test over tasks calls {sum(alarms)} of "
+        f"with Holm's correction. That variation alone gives each Δ a 95% interval of ±{noise.margin:.3f}. "
+        f"A tie has that whole interval within ±{margin:g}. Otherwise, better and worse need p < {LEVEL}, and the rest "
+        f"is inconclusive. Decided: {'; '.join(decided) or 'none'}. The test over tasks calls {sum(alarms)} of "
         f"{len(alarms)} pairs of seeds of one and the same prior different (p < {LEVEL})."
     )
-    return corrected.map(_p).to_dict(), note
+    return cells, note
 
 
 def _gain_note(means: pd.Series) -> str:
     gain = means.drop(UNTRAINED).min() - means[UNTRAINED]
-    verdict = "" if gain >= LEAST_GAIN else f" That is under {LEAST_GAIN}, so this comparison of priors means nothing."
-    return f"Against the untrained network, the weakest prior gains {gain:+.3f} AUC.{verdict}"
+    verdict = "" if gain >= LEAST_GAIN else f" That is under {LEAST_GAIN}, which is too little to compare priors by."
+    return f"The weakest prior's ROC AUC minus the untrained network's is {gain:+.3f}, before rounding.{verdict}"
 
 
 def _published(figures: dict[str, Any]) -> list[Cell]:

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
+from itertools import cycle
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,11 +19,12 @@ from matplotlib.lines import Line2D
 from knowstfm.experiment.grid import Grid
 from knowstfm.experiment.supplies import advice
 from knowstfm.files import atomic_path
+from knowstfm.report import captions
 from knowstfm.report.fact_tables import Facts
-from knowstfm.report.sheet import METRICS, Method, Sheet
-from knowstfm.report.statistics import holm
+from knowstfm.report.results import Method, Results, own_arms
 from knowstfm.report.table import NOT_RUN
 
+LINE_INCHES = 0.13  # of a caption, for which a figure grows
 EDGES = {  # drawn in this order, so that the rarer kinds lie on top
     "ancestor": ("Wikidata ancestor", "0.75"),
     "one_hop": ("Wikidata 1-hop", "tab:green"),
@@ -33,15 +35,17 @@ EDGES = {  # drawn in this order, so that the rarer kinds lie on top
 
 def build_figure(name: str, grid: Grid, scores: pd.DataFrame, facts: Facts) -> Figure:
     if name in ("figure2", "figure3"):
-        sheet = Sheet(grid, scores, "panels", name)
-        figure, about = _models(sheet) if name == "figure2" else _panels(sheet)
-        caption = " ".join([about, f"The graph is {sheet.settings['graph_label']}.", sheet.protocol(), *sheet.gaps()])
+        figure, about, results = (_models if name == "figure2" else _panels)(grid, scores)
+        used = [*captions.graphs(results), *captions.protocol(results), *captions.slots(results)]
+        caption = " ".join([about, *used, *captions.gaps(results, name)])
     elif name == "figure6":
         figure, caption = _attention(grid, next(iter(facts.values())))
     else:
         figure, caption = _graphs(grid, facts, name)
     text = f"Figure {name.removeprefix('figure')}. {caption}".replace("`", "")
-    figure.supxlabel(textwrap.fill(text, int(15 * figure.get_figwidth())), fontsize=8, x=0.01, ha="left", ma="left")
+    lines = textwrap.wrap(text, int(15 * figure.get_figwidth()))
+    figure.set_figheight(figure.get_figheight() + LINE_INCHES * len(lines))
+    figure.supxlabel("\n".join(lines), fontsize=8, x=0.01, ha="left", ma="left")
     return figure
 
 
@@ -51,58 +55,69 @@ def write_figure(figure: Figure, paths: Iterable[str | PathLike[str]]) -> None:
             figure.savefig(scratch, dpi=130, metadata={"CreationDate": None} if Path(path).suffix == ".pdf" else None)
 
 
-def _models(sheet: Sheet) -> tuple[Figure, str]:
+def _models(grid: Grid, scores: pd.DataFrame) -> tuple[Figure, str, Results]:
     """Figure 2: every arm of every model."""
-    models, arms, selection = sheet.settings["models"], sheet.settings["arms"], sheet.grid.selections("panels")[0]
-    figure = Figure(figsize=(max(9, 3 + 1.3 * len(models)), 5), layout="constrained")
+    selection = grid.selections("panels")[0]
+    results = Results(grid, scores, "panels", grid.config["panels"]["arms"], [selection])
+    models, arms = results.models, results.arms
+    figure = Figure(figsize=(max(9, 3 + 1.3 * len(models)), 4.6), layout="constrained")
     axes = figure.subplots()
     for j, arm in enumerate(arms):
-        means = [sheet.means(Method((model,), arm, selection)) for model in models]
+        means = [results.means(Method((model,), arm, selection)) for model in models]
         places = np.arange(len(models)) + 0.8 * ((j + 0.5) / len(arms) - 0.5)
         centres, errors = [m.mean() for m in means], [m.sem() for m in means]
-        axes.errorbar(places, centres, errors, fmt="o", color=f"C{j}", label=sheet.grid.label(arm))
-    for method, style in zip(sheet.baselines(selection), ("--", ":"), strict=False):
-        axes.axhline(sheet.means(method).mean(), color="0.3", linestyle=style, linewidth=1, label=sheet.name(method))
+        marker = "os^"[j // 10 % 3]  # the ten colours repeat
+        axes.errorbar(places, centres, errors, fmt=marker, color=f"C{j}", label=grid.label(arm))
+    for method, style in zip(results.baselines(selection), cycle(("--", ":", "-.")), strict=False):
+        label = captions.arm_name(results, method)
+        axes.axhline(results.means(method).mean(), color="0.3", linestyle=style, linewidth=1, label=label)
     for i in range(1, len(models), 2):
         axes.axvspan(i - 0.5, i + 0.5, color="0.95", zorder=0)
-    axes.set_xticks(range(len(models)), [textwrap.fill(sheet.grid.label(model), 13) for model in models])
-    axes.set(xlim=(-0.5, max(len(models), 1) - 0.5), ylabel=METRICS[sheet.metric])
+    axes.set_xticks(range(len(models)), [textwrap.fill(grid.label(model), 13) for model in models])
+    axes.set(xlim=(-0.5, max(len(models), 1) - 0.5), ylabel=captions.METRICS[results.metric])
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    data = f"{len(sheet.datasets)} of {len(sheet.wanted)} {sheet.settings['label']}"
-    return figure, f"Means with their standard errors over {data}, selection {selection}."
+    errors_shown = ", with their standard errors over data sets" if len(results.datasets) > 1 else ""
+    return figure, f"Means on {captions.data(results)}, selection {selection}{errors_shown}.", results
 
 
-def _panels(sheet: Sheet) -> tuple[Figure, str]:
+def _panels(grid: Grid, scores: pd.DataFrame) -> tuple[Figure, str, Results]:
     """Figure 3: the spread over panels, for each selection."""
-    grid, selections = sheet.grid, sheet.grid.selections("panels")
-    models = tuple(grid.nano_models("panels") or sheet.settings["models"][:1])
-    selections = [name for name in selections if sheet.planned(Method(models, "knowstfm", name))] or selections[:1]
-    figure = Figure(figsize=(max(8, 4 * len(selections)), 5.5), layout="constrained")
-    every_axes = dict(zip(selections, figure.subplots(1, len(selections), sharey=True, squeeze=False)[0], strict=True))
-    tests = {}
-    for selection, axes in every_axes.items():
-        methods = {
-            arm: Method(models, arm, selection) for arm in ("zero_shot", "full", "lora", "random_graph", "knowstfm")
-        }
-        for i, method in enumerate([*methods.values(), *sheet.baselines(selection)]):
-            _violin(axes, i, sheet.means(method))
-        labels = [grid.label(name) for name in (*methods, *grid.config["baselines"])]
+    own = own_arms(grid, "panels")
+    arms = ["zero_shot", "full", "lora", "random_graph", "knowstfm", *own]
+    everything = Results(grid, scores, "panels", arms, grid.selections("panels"))
+    models = everything.nano() or tuple(everything.models[:1])
+    selections = [name for name in everything.selections if everything.planned(Method(models, "knowstfm", name))]
+    results = Results(grid, scores, "panels", arms, selections or everything.selections[:1], models)
+    pairs = []
+    for selection in results.selections:
+        ours = Method(models, "knowstfm", selection)
+        pairs += [(ours, ours._replace(arm=other)) for other in ("full", "random_graph")]
+        pairs += [pair for pair in results.contrasts(models, selection) if {pair[0].arm, pair[1].arm} & {*own}]
+    tests = results.tests(pairs)
+
+    figure = Figure(figsize=(max(8, 5 * len(results.selections)), 5), layout="constrained")
+    every_axes = figure.subplots(1, len(results.selections), sharey=True, squeeze=False)[0]
+    for selection, axes in zip(results.selections, every_axes, strict=True):
+        methods = [*(Method(models, arm, selection) for arm in arms), *results.baselines(selection)]
+        for i, method in enumerate(methods):
+            _violin(axes, i, results.means(method))
+        labels = [captions.arm_name(results, method) for method in methods]
         axes.set_xticks(range(len(labels)), labels, rotation=30, ha="right")
-        axes.set(title=selection, xlim=(-0.6, len(labels) - 0.4))
-        for other in ("full", "random_graph"):
-            if result := sheet.compare(methods["knowstfm"], methods[other]):
-                tests[selection, other] = result
-    lines: dict[str, list[str]] = {selection: [] for selection in selections}
-    for ((selection, other), result), p in zip(tests.items(), holm([r.p for r in tests.values()]), strict=True):
-        lines[selection].append(f"KnowsTFM − {grid.label(other)}: {result.mean:+.3f}, p = {p:.2g}, n = {result.count}")
-    for selection, axes in every_axes.items():
-        axes.set_title("\n".join([selection, *lines[selection]]), fontsize=9)
-    every_axes[selections[0]].set_ylabel(METRICS[sheet.metric])
-    who = sheet.name(Method(models, ""))
-    return (
-        figure,
-        f"{who}: a point for each of the {sheet.settings['label']}. Wilcoxon's tests, with Holm's correction.",
+        axes.set_xlim(-0.6, len(labels) - 0.4)
+        lines = [
+            f"{captions.arm_name(results, test.first)} − {captions.arm_name(results, test.second)}: "
+            f"{test.result.mean:+z.3f}, p = {test.p:.2g}, n = {test.result.count}, {test.verdict}"
+            for test in tests
+            if test.first.selection == selection
+        ]
+        axes.set_title("\n".join([selection, *lines]), fontsize=9)
+    every_axes[0].set_ylabel(captions.METRICS[results.metric])
+    about = (
+        f"{captions.row_name(results, models)}, on {captions.data(results)}. A point is a data set, a line the mean."
     )
+    if tests:
+        about += f" {captions.verdict_rules(results, 'all of them')} Differences are on the splits that both arms ran."
+    return figure, about, results
 
 
 def _violin(axes: Axes, place: int, scores: pd.Series) -> None:
@@ -123,12 +138,10 @@ def _graphs(grid: Grid, facts: Facts, target: str) -> tuple[Figure, str]:
     if target == "figure4":
         shares = {name: fact["statistics"]["density"] for name, fact in found.items() if name not in unlinked}
         names = sorted(shares, key=shares.__getitem__, reverse=True)[:3]
-        caption = "The three densest Wikidata graphs among the general tables."
+        caption = f"The densest Wikidata graphs, among the {len(shares)} general tables that have one."
     else:
-        names, caption = (
-            list(found),
-            "Wikidata's links and the true DAG over each network's columns, without its target.",
-        )
+        names, links = list(found), " and Wikidata's links" if len(unlinked) < len(facts) else ""
+        caption = f"The true DAG{links} over each network's columns, without its target."
     figure = Figure(figsize=(max(8, 4.5 * len(names)), 5 if names else 2.5), layout="constrained")
     for axes, name in zip(figure.subplots(1, max(len(names), 1), squeeze=False)[0], names or [""], strict=True):
         axes.set_axis_off()

@@ -1,14 +1,15 @@
 """The paper's tables by number."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
 
-from knowstfm.experiment.grid import Grid
+from knowstfm.experiment.grid import ALL_COLUMNS, Grid
 from knowstfm.experiment.outputs import DATASET_TABLES, SELECTION_TABLES, TABLES
 from knowstfm.report import fact_tables
+from knowstfm.report.results import Results, own_arms
 from knowstfm.report.score_tables import arms_by_models, models_by_arms, selections_by_arms, sweep_winners
-from knowstfm.report.sheet import Sheet
 from knowstfm.report.table import Table
 
 
@@ -34,29 +35,28 @@ def _from_facts(name: str, grid: Grid, facts: fact_tables.Facts) -> Table | None
 
 
 def _from_scores(name: str, grid: Grid, scores: pd.DataFrame) -> Table:
-    def sheet(track: str) -> Sheet:
-        return Sheet(grid, scores, track, name, DATASET_TABLES.get(name))
+    def show(track: str, arms: list[str], selections: Sequence[str] = (ALL_COLUMNS,)) -> Results:
+        return Results(grid, scores, track, arms, selections, only=DATASET_TABLES.get(name))
 
-    def without_sweeps(track: str) -> list[str]:
-        return [arm for arm in grid.config[track]["arms"] if "sweep" not in grid.config["arms"][arm]]
-
+    entries, selections = grid.config["arms"], grid.selections("panels")
+    panel_arms, general_arms = grid.config["panels"]["arms"], grid.config["general"]["arms"]
     match name:
         case "table1" | "table11" | "table12" | "table13" | "table14":
-            selection = SELECTION_TABLES.get(name, grid.selections("panels")[0])
-            return models_by_arms(sheet("panels"), grid.config["panels"]["arms"], selection)
+            return models_by_arms(show("panels", panel_arms, [SELECTION_TABLES.get(name, selections[0])]), name)
         case "all_genes":
-            untuned = [arm for arm in grid.config["panels"]["arms"] if grid.config["arms"][arm]["adaptation"] == "none"]
-            return models_by_arms(sheet("panels"), untuned, SELECTION_TABLES[name])
-        case "table2":
-            return selections_by_arms(sheet("panels"), ["zero_shot", "full", "knowstfm"])
-        case "table15":
-            return selections_by_arms(sheet("panels"), ["zero_shot", "full", "lora", "random_graph", "knowstfm"])
+            untuned = [arm for arm in panel_arms if entries[arm]["adaptation"] == "none"]
+            return models_by_arms(show("panels", untuned, [SELECTION_TABLES[name]]), name)
+        case "table2" | "table15":
+            controls, own = ["lora", "random_graph"] if name == "table15" else [], own_arms(grid, "panels")
+            arms = ["zero_shot", "full", *controls, "knowstfm", *own]
+            return selections_by_arms(show("panels", arms, selections), name, own)
         case "table3":
-            return arms_by_models(sheet("general"), ["zero_shot", "full", "full_sweep", "knowstfm", "knowstfm_sweep"])
+            arms = ["zero_shot", "full", "full_sweep", "knowstfm", "knowstfm_sweep", *own_arms(grid, "general")]
+            return arms_by_models(show("general", arms), name)
         case "table4":
-            return models_by_arms(sheet("general"), without_sweeps("general"))
+            return models_by_arms(show("general", [arm for arm in general_arms if "sweep" not in entries[arm]]), name)
         case "table5":
-            return arms_by_models(sheet("networks"), grid.config["networks"]["arms"])
+            return arms_by_models(show("networks", grid.config["networks"]["arms"]), name)
         case "table16":
-            return sweep_winners(sheet("general"), "knowstfm_sweep")
-    return models_by_arms(sheet("general"), grid.config["general"]["arms"])  # 17 to 29 on one data set, 30 on all
+            return sweep_winners(Results(grid, scores, "general", ["knowstfm_sweep"], with_baselines=False), name)
+    return models_by_arms(show("general", general_arms), name)  # 17 to 29 on one data set, 30 on all

@@ -8,7 +8,10 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
+Verdict = Literal["better", "worse", "tie", "inconclusive"]
+
 LEVEL = 0.05
+_FEW_PAIRS = 13  # up to here, SciPy's test goes through every pattern of signs when ranks tie
 _DIGITS = 12  # means of equal scores taken in another order differ in their last bits, and must still tie
 
 
@@ -35,11 +38,11 @@ def compare(first: ArrayLike, second: ArrayLike) -> Comparison:
     count, mean = len(differences), float(differences.mean())
     margin = float(stats.t.ppf(1 - LEVEL / 2, count - 1) * stats.sem(differences)) if count > 1 else np.nan
     unequal = differences[differences != 0]
-    p = float(stats.wilcoxon(unequal).pvalue) if len(unequal) > 1 else 1.0
+    p = _wilcoxon(unequal) if len(unequal) > 1 else 1.0
     return Comparison(count, mean, mean - margin, mean + margin, int(sum(unequal > 0)), int(sum(unequal < 0)), p)
 
 
-def judge_interval(low: float, high: float, margin: float) -> Literal["better", "worse", "tie", "inconclusive"]:
+def judge_interval(low: float, high: float, margin: float) -> Verdict:
     """What an interval for a difference (first minus second) says of the first.
 
     A tie needs the whole interval inside ±`margin`, and then holds even if the interval leaves out zero: the difference
@@ -50,6 +53,17 @@ def judge_interval(low: float, high: float, margin: float) -> Literal["better", 
     if low > 0:
         return "better"
     return "worse" if high < 0 else "inconclusive"
+
+
+def judge_test(low: float, high: float, margin: float, p: float) -> Verdict:
+    """`judge_interval` for one of several tests: better and worse also need the corrected `p` to be significant."""
+    verdict = judge_interval(low, high, margin)
+    return verdict if verdict == "tie" or p < LEVEL else "inconclusive"
+
+
+def smallest_p(count: int) -> float:
+    """What Wilcoxon's test gives when all of `count` pairs point the same way."""
+    return 2 / 2**count
 
 
 def bootstrap_interval(first: ArrayLike, second: ArrayLike, seed: int = 0) -> tuple[float, float]:
@@ -84,6 +98,17 @@ def mean_ranks(scores: pd.DataFrame) -> pd.Series:
     from autorank import autorank
 
     return autorank(scores, alpha=LEVEL, force_mode="nonparametric").rankdf["meanrank"][scores.columns]
+
+
+def _wilcoxon(differences: NDArray[np.float64]) -> float:
+    """SciPy's two-sided p. For few pairs it is counted here, which is far quicker."""
+    if len(differences) > _FEW_PAIRS:
+        return float(stats.wilcoxon(differences).pvalue)
+    ranks, sums = stats.rankdata(abs(differences)), np.zeros(1)
+    for rank in ranks:
+        sums = np.concatenate([sums, sums + rank])
+    observed = ranks[differences > 0].sum()
+    return min(1.0, 2 * float(min(np.mean(sums <= observed), np.mean(sums >= observed))))
 
 
 def _differences(first: ArrayLike, second: ArrayLike) -> NDArray[np.float64]:
