@@ -1,5 +1,8 @@
 """Turning a frontier model's published weights into an ordinary checkpoint. Only this step uses the network."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +20,7 @@ PUBLISHED = {
     "tabicl-v2": ("jingang/TabICL", "tabicl-classifier-v2-20260212.ckpt"),
     "tabpfn-v2.6": ("Prior-Labs/tabpfn_2_6", "tabpfn-v2.6-classifier-v2.6_default.ckpt"),
 }
+NO_LOGIN = "TABPFN_NO_BROWSER"
 
 
 def convert(name: str, path: str | PathLike[str], source: str | PathLike[str] | None = None) -> None:
@@ -42,7 +46,8 @@ def download(name: str, folder: Path) -> Path:
     repository, file = PUBLISHED[name]
     if name == "tabpfn-v2.6":  # the package's downloader, because it asks for the licence to be accepted
         loading = require("tabpfn.model_loading")
-        result = loading.download_model(folder / file, version=loading.ModelVersion.V2_6, which="classifier")
+        with _without_prompts():
+            result = loading.download_model(folder / file, version=loading.ModelVersion.V2_6, which="classifier")
         if result == "ok":
             return folder / file
         cause, advice = result[0], "Its weights are for non-commercial use: accept the licence and set TABPFN_TOKEN."
@@ -56,3 +61,17 @@ def download(name: str, folder: Path) -> Path:
         f"Could not download {name}. {advice} Or fetch {file} from https://huggingface.co/{repository} "
         f"yourself and give its path. The cause: {cause}"
     ) from cause
+
+
+@contextmanager
+def _without_prompts() -> Iterator[None]:
+    """With no token, tabpfn would wait at a prompt that goes to the job's log, where nobody sees it."""
+    before = os.environ.get(NO_LOGIN)
+    os.environ[NO_LOGIN] = "1"
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ[NO_LOGIN]
+        else:
+            os.environ[NO_LOGIN] = before
