@@ -5,6 +5,7 @@ configfile: workflow.source_path("config.yaml")
 
 
 include: "rules/common.smk"
+include: "rules/resources.smk"
 include: "rules/priors.smk"
 include: "rules/pretrain.smk"
 include: "rules/downloads.smk"
@@ -16,7 +17,9 @@ include: "rules/finetune.smk"
 include: "rules/tables.smk"
 include: "rules/graph_priors.smk"
 include: "rules/targets.smk"
+include: "rules/check.smk"
 include: "rules/study.smk"
+include: "rules/handlers.smk"
 
 
 rule tables:
@@ -38,7 +41,7 @@ rule scores:
 rule fetch:
     input:
         everything_fetched,
-        TABARENA,
+        list(TABARENA.values()),
 
 
 rule all:

@@ -3,12 +3,12 @@
 
 name: paper # outputs go to results/<name>/
 build: [tables, figures, scores, graph_priors] # the default target
-data_dir: null # a local folder that is read in place of the downloads
+data_dir: null # a local folder that is read first; what it lacks is downloaded
 stored: false # true: make tables and figures from the stored scores, and run nothing else
 command: snakemake TARGET --profile slurm # what a table with gaps tells its reader to run
 
 threads: 1 # of each job that runs a model
-device: auto
+device: auto # of tuning and pretraining; `cpu` asks for no GPU
 precision: auto # or float32, or bfloat16
 compile: auto
 
@@ -68,7 +68,8 @@ selections:
   top25_rnd75: {top: 25, random: 75}
   rnd100: {top: 0, random: 100}
 
-# `graph: track` is the graph that the track names. A `control` replaces it with one that holds no knowledge.
+# `graph: track` is the graph that the track names, and `graph: my.tsv` a file of your own.
+# A `control` replaces it with one that holds no knowledge.
 arms:
   zero_shot: {label: Zero-shot, adaptation: none}
   zero_shot_graph: {label: Zero-shot + graph, adaptation: none, graph: track}
@@ -181,10 +182,11 @@ attention: {model: nanotabpfn-big-base, dataset: Prostate_GSE6919_U95Av2} # Figu
 # ---- The study of graph-sampling priors (docs/graph-priors.md) ----
 
 graph_priors:
-  # Entries of `priors`. The others are compared with the first.
-  priors: [erdos_renyi, ba_hierarchical, ba_random, stochastic_block, uniform_mixture, er_heavy_mixture, curriculum, feedback]
-  seeds: [0, 1, 2] # repeats of the final pretrainings; the study ran only the first
-  tasks: null # TabArena's 38, or with `data_dir` all that it holds
+  # Entries of `priors`. The others are compared with the first. As in the study, this is 15 million pretraining steps.
+  # `curriculum` and `feedback` are its future work, and add 0.5 and 3.5 million.
+  priors: [erdos_renyi, ba_hierarchical, ba_random, stochastic_block, uniform_mixture, er_heavy_mixture]
+  seeds: [0] # repeats of the final pretrainings, of 3 million steps each; the test against seed noise needs two
+  tasks: null # TabArena's 38, and any others that `data_dir` holds
   min_minority: 10 # a task with fewer rows of a class in a test fold is left out of the comparisons
   protocol: {max_rows: 1000, max_columns: 100, folds: 5, validation: 0.2, seed: 42}
   backbone: nanotabpfn-small

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-WORKFLOW = ["Snakefile", "config.yaml", "envs", "presets", "resources", "rules", "schemas", "slurm"]
+WORKFLOW = ["Snakefile", "config.yaml", "envs", "presets", "profiles", "resources", "rules", "schemas", "slurm"]
 
 
 class PackageWorkflow(BuildHookInterface):

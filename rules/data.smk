@@ -1,20 +1,19 @@
 # Prepared data sets: one Parquet file each, with `sample`, `label` and the features.
 
 PREPARED = f"{OUT}/data/{{dataset}}.parquet"
-REAL_PANELS = [
-    name for name in GRID.datasets("panels") if not re.fullmatch(SIMULATED, name) and SUPPLIES.has_dataset(name)
-]
 
 
 rule prepare_panel:
     input:
-        unpack(lambda wildcards: panel_files(wildcards.dataset)),
+        unpack(lambda wildcards: SUPPLIES.panel_files(wildcards.dataset)),
     output:
         table=PREPARED,
     log:
         f"{LOGS}/prepare_panel/{{dataset}}.log",
     wildcard_constraints:
-        dataset=one_of(REAL_PANELS),
+        dataset=one_of(SUPPLIES.real_panels()),
+    group:
+        "panel-{dataset}"
     conda:
         "../envs/analysis.yaml"
     resources:
@@ -47,7 +46,7 @@ rule simulate_panel:
 
 rule prepare_table:
     input:
-        table=lambda wildcards: table_file(wildcards.dataset),
+        table=lambda wildcards: SUPPLIES.table_file(wildcards.dataset),
     output:
         table=PREPARED,
     log:
@@ -60,7 +59,7 @@ rule prepare_table:
         mem_mb=growing(1000),
         runtime=growing(10),
     params:
-        sheet=sheet_of,
+        sheet=lambda wildcards: sheet_for_values(wildcards.dataset),
         code=code("prepare_table.py"),
     script:
         "../workflow_scripts/prepare_table.py"
@@ -68,7 +67,7 @@ rule prepare_table:
 
 rule sample_network:
     input:
-        network=lambda wildcards: table_file(wildcards.dataset),
+        network=lambda wildcards: SUPPLIES.table_file(wildcards.dataset),
     output:
         table=PREPARED,
         graph=f"{OUT}/graphs/{{dataset}}/dag.npz",
@@ -82,7 +81,7 @@ rule sample_network:
         mem_mb=growing(2000),
         runtime=growing(10),
     params:
-        sheet=sheet_of,
+        sheet=lambda wildcards: sheet_for_values(wildcards.dataset),
         code=code("sample_network.py"),
     script:
         "../workflow_scripts/sample_network.py"
@@ -101,5 +100,7 @@ rule describe_dataset:
     resources:
         mem_mb=growing(1000),
         runtime=growing(10),
+    params:
+        code=code("describe_dataset.py"),
     script:
         "../workflow_scripts/describe_dataset.py"

@@ -1,29 +1,7 @@
 # Downloads. They run on the login node, since compute nodes are often offline, and `data_dir` replaces them.
 
 from knowstfm.data.addresses import HGNC_URL, PRIMEKG_CHECKSUM, PRIMEKG_URL, annotation_url
-from knowstfm.experiment.resources import panel_sources, sheets
-
-PRIMEKG = SUPPLIES.file("kg/primekg-2.1.csv", "kg/kg.csv", "kg/kg.csv.gz")
-HGNC = SUPPLIES.file("annotation/hgnc_complete_set.txt", "annotation/hgnc.tsv.gz", "annotation/hgnc.tsv")
-
-
-def panel_files(dataset):
-    """A CuMiDa file with its platform's probes, or a Parquet panel that already has genes for columns."""
-    if panel := SUPPLIES.local(f"panels/{dataset}.parquet"):
-        return {"panel": panel, "hgnc": HGNC}
-    platform = panel_sources()[dataset].platform
-    probes = SUPPLIES.file(f"annotation/{platform}.annot.gz", f"annotation/{platform}.tsv.gz")
-    return {"panel": SUPPLIES.file(f"panels/{dataset}.csv"), "probes": probes, "hgnc": HGNC}
-
-
-def table_file(dataset):
-    if GRID.tracks[dataset] == "networks":
-        return SUPPLIES.file(f"networks/{dataset}.bif.gz", f"networks/{dataset}.bif")
-    return SUPPLIES.file(f"xdomain/{dataset}.csv")
-
-
-def sheet_of(wildcards):
-    return vars(sheets()[wildcards.dataset])
+from knowstfm.experiment.resources import panel_sources, sheet_for_linking, sheet_for_values, sheets
 
 
 rule download_primekg:
@@ -98,7 +76,7 @@ rule download_table:
         mem_mb=growing(1000),
         runtime=growing(10),
     params:
-        sheet=sheet_of,
+        sheet=lambda wildcards: sheet_for_values(wildcards.dataset) | {"source": sheets()[wildcards.dataset].source},
     script:
         "../workflow_scripts/fetch_table.py"
 

@@ -1,6 +1,10 @@
 # Runs: a job scores one model in one arm on one data set and selection, looping over seeds and folds.
 
-from knowstfm.experiment.jobs import arm_code, arm_entry, arm_minutes
+from functools import cache
+
+from knowstfm.experiment.batches import GROUPS, batch_of, batch_sizes, model_rules
+from knowstfm.experiment.costs import cell_work
+from knowstfm.experiment.jobs import arm_code, arm_entry
 
 RUN = f"{OUT}/runs/{{dataset}}/{{selection}}/{{model}}/{{arm}}.parquet"
 
@@ -25,29 +29,47 @@ def cell_seeds(wildcards):
     return GRID.seeds(GRID.tracks[wildcards.dataset], wildcards.selection, wildcards.model, wildcards.arm)
 
 
-rule run_arm:
-    input:
-        unpack(lambda wildcards: arm_inputs(Cell(**wildcards))),
-    output:
-        scores=RUN,
-    log:
-        f"{LOGS}/runs/{{dataset}}/{{selection}}/{{model}}/{{arm}}.log",
-    wildcard_constraints:
-        model=one_of(config["models"]),
-        arm=one_of(config["arms"]),
-    conda:
-        "../envs/torch.yaml"
-    threads: config["threads"]
-    resources:
-        gpu=1,
-        mem_mb=growing(8000),
-        runtime=lambda wildcards, attempt: arm_minutes(GRID, Cell(**wildcards)) * 2 ** (attempt - 1),
-    params:
-        arm=lambda wildcards: arm_entry(SUPPLIES, Cell(**wildcards)),
-        seeds=cell_seeds,
-        code=lambda wildcards: arm_code(model_entry(wildcards)),
-    script:
-        "../workflow_scripts/run_arm.py"
+@cache
+def planned_batches():
+    return batch_sizes(GRID, SUPPLIES.all_cells())
+
+
+def cell_resources(mem_mb):
+    def batch_size(wildcards):
+        batch = batch_of(GRID, Cell(**wildcards))
+        return min(planned_batches()[batch] or 1, CLUSTER.batch_sizes.get(batch.kind, 1))
+
+    return resources_for(lambda wildcards: cell_work(GRID, Cell(**wildcards)), mem_mb, batch_size)
+
+
+# These rules differ only in which cells share a submission, since a rule has one pattern for its groups' names.
+for rule_name, (rule_models, rule_arms) in model_rules(GRID).items():
+
+    rule:
+        name:
+            rule_name
+        input:
+            unpack(lambda wildcards: arm_inputs(Cell(**wildcards))),
+        output:
+            scores=RUN,
+        log:
+            f"{LOGS}/runs/{{dataset}}/{{selection}}/{{model}}/{{arm}}.log",
+        wildcard_constraints:
+            model=one_of(rule_models),
+            arm=one_of(rule_arms),
+        group:
+            GROUPS[rule_name]
+        conda:
+            "../envs/torch.yaml"
+        threads: config["threads"]
+        resources:
+            **cell_resources(mem_mb=8000),
+        params:
+            arm=lambda wildcards: arm_entry(SUPPLIES, Cell(**wildcards)),
+            seeds=cell_seeds,
+            code=lambda wildcards: arm_code(model_entry(wildcards)),
+        script:
+            "../workflow_scripts/run_arm.py"
 
 
 rule run_baseline:
@@ -61,11 +83,12 @@ rule run_baseline:
     wildcard_constraints:
         model=one_of(BASELINES),
         arm=BASELINE_ARM,
+    group:
+        GROUPS["run_baseline"]
     conda:
         "../envs/analysis.yaml"
     resources:
-        mem_mb=growing(2000),
-        runtime=growing(10),
+        **cell_resources(mem_mb=2000),
     params:
         seeds=cell_seeds,
         code=code("run_baseline.py"),
@@ -73,13 +96,9 @@ rule run_baseline:
         "../workflow_scripts/run_baseline.py"
 
 
-def attention_cell(wildcards):
-    return Cell(wildcards.dataset, GRID.selections("panels")[0], config["attention"]["model"], "knowstfm")
-
-
 rule attention_maps:
     input:
-        unpack(lambda wildcards: arm_inputs(attention_cell(wildcards))),
+        unpack(lambda wildcards: arm_inputs(GRID.attention_cell(wildcards.dataset))),
     output:
         facts=f"{OUT}/facts/attention/{{dataset}}.json",
     log:
@@ -88,11 +107,9 @@ rule attention_maps:
         "../envs/torch.yaml"
     threads: config["threads"]
     resources:
-        gpu=1,
-        mem_mb=growing(8000),
-        runtime=growing(20),
+        **resources_for(lambda wildcards: cell_work(GRID, GRID.attention_cell(wildcards.dataset)), mem_mb=8000),
     params:
-        arm=lambda wildcards: arm_entry(SUPPLIES, attention_cell(wildcards)),
+        arm=lambda wildcards: arm_entry(SUPPLIES, GRID.attention_cell(wildcards.dataset)),
         code=arm_code(config["models"][config["attention"]["model"]], "attention_maps.py"),
     script:
         "../workflow_scripts/attention_maps.py"

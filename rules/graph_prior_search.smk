@@ -1,16 +1,6 @@
-# The study of graph-sampling priors (docs/graph-priors.md): its tasks, and the search for each family.
+# The study of graph-sampling priors (docs/graph-priors.md): the search for each family.
 
-from knowstfm.prior_study import plan
-
-PRIOR_STUDY = config["graph_priors"]
-PRIOR_STUDY["recipe"].setdefault("precision", config["precision"])
-PRIOR_WORK = f"{OUT}/graph_priors"
-OUTER_FOLDS = range(PRIOR_STUDY["protocol"]["folds"])
-try:
-    plan.check_study(PRIOR_STUDY, config["priors"])
-    TABARENA = plan.task_files(PRIOR_STUDY["tasks"], DATA_DIR, DOWNLOADS)
-except ConfigError as error:
-    raise WorkflowError(str(error)) from None
+from knowstfm.experiment.batches import TRIAL_SCORES, TRIALS
 
 
 wildcard_constraints:
@@ -24,45 +14,13 @@ def graph_prior_code(script):
     return model_code(script, PRIOR_STUDY["backbone"], other_generators(PRIOR_STUDY["priors"][0]))
 
 
+def batched(group):
+    return lambda wildcards: CLUSTER.batch_sizes.get(group, 1)
+
+
 def trial_scores(*priors):
     families = plan.families_of(*(config["priors"][prior] for prior in priors))
     return expand(rules.score_trial.output.scores, family=families, trial=range(PRIOR_STUDY["search"]["trials"]))
-
-
-rule download_tabarena:
-    output:
-        table=f"{DOWNLOADS}/tabarena/{{dataset}}.parquet",
-    log:
-        f"{DOWNLOADS}/logs/tabarena/{{dataset}}.log",
-    localrule: True
-    conda:
-        "../envs/analysis.yaml"
-    resources:
-        mem_mb=growing(2000),
-        runtime=growing(15),
-    params:
-        data_id=lambda wildcards: plan.tabarena_tasks()[wildcards.dataset],
-    script:
-        "../workflow_scripts/download_tabarena.py"
-
-
-rule nested_splits:
-    input:
-        tables=TABARENA,
-    output:
-        splits=f"{PRIOR_WORK}/splits.h5",
-    log:
-        f"{LOGS}/nested_splits.log",
-    conda:
-        "../envs/analysis.yaml"
-    resources:
-        mem_mb=growing(2000),
-        runtime=growing(10),
-    params:
-        code=code("nested_splits.py"),
-        protocol=PRIOR_STUDY["protocol"],
-    script:
-        "../workflow_scripts/nested_splits.py"
 
 
 use rule pretrain as pretrain_trial with:
@@ -73,13 +31,16 @@ use rule pretrain as pretrain_trial with:
         losses=f"{PRIOR_WORK}/search/{{family}}/{{trial}}.losses.csv",
     log:
         f"{LOGS}/pretrain_trial/{{family}}/{{trial}}.log",
+    group:
+        TRIALS
+    resources:
+        **resources_for(lambda wildcards: pretraining_work(plan.trial_recipe(PRIOR_STUDY)), 8000, batched(TRIALS)),
     params:
-        code=graph_prior_code("pretrain.py"),
+        code=PRIOR_PRETRAINING_CODE,
         backbone=PRIOR_STUDY["backbone"],
         settings=PRIOR_STUDY["settings"],
         prior=lambda wildcards: plan.trial_prior(PRIOR_STUDY, wildcards.family, int(wildcards.trial)),
-        recipe=PRIOR_STUDY["recipe"] | {"steps": PRIOR_STUDY["search"]["steps"]},
-        device=config["device"],
+        recipe=plan.trial_recipe(PRIOR_STUDY),
 
 
 rule score_trial:
@@ -90,19 +51,18 @@ rule score_trial:
         scores=f"{PRIOR_WORK}/search/{{family}}/{{trial}}.json",
     log:
         f"{LOGS}/score_trial/{{family}}/{{trial}}.log",
+    group:
+        TRIAL_SCORES
     conda:
         "../envs/torch.yaml"
     threads: config["threads"]
     resources:
-        mem_mb=growing(4000),
-        runtime=growing(30),
-        gpu=1,
+        **resources_for(lambda wildcards: PREDICTING, 4000, batched(TRIAL_SCORES)),
     params:
         code=graph_prior_code("score_trial.py"),
         settings=lambda wildcards: plan.trial_settings(
             wildcards.family, int(wildcards.trial), PRIOR_STUDY["search"]["seed"]
         ),
-        device=config["device"],
     script:
         "../workflow_scripts/score_trial.py"
 

@@ -1,11 +1,16 @@
 # The study of graph-sampling priors: a final model for each prior, seed and outer fold, and their comparison.
 
 
+include: "graph_prior_tasks.smk"
 include: "graph_prior_search.smk"
 
 
 PRIOR_FACTS = f"{OUT}/facts/graph_priors"
 PRIOR_FACT_FILES = multiext(f"{PRIOR_FACTS}/", "study.json", "scores.csv", "tasks.csv", "search.csv", "structure.csv")
+
+
+def fold_recipe(wildcards):
+    return plan.final_recipe(PRIOR_STUDY, wildcards.prior, int(wildcards.repeat), int(wildcards.outer))
 
 
 use rule pretrain as pretrain_fold with:
@@ -16,15 +21,14 @@ use rule pretrain as pretrain_fold with:
         losses=f"{PRIOR_WORK}/final/{{prior}}/seed{{repeat}}/fold{{outer}}.losses.csv",
     log:
         f"{LOGS}/pretrain_fold/{{prior}}/seed{{repeat}}/fold{{outer}}.log",
+    resources:
+        **resources_for(lambda wildcards: pretraining_work(fold_recipe(wildcards)), mem_mb=8000),
     params:
-        code=graph_prior_code("pretrain.py"),
+        code=PRIOR_PRETRAINING_CODE,
         backbone=PRIOR_STUDY["backbone"],
         settings=PRIOR_STUDY["settings"],
         prior=lambda wildcards: plan.final_prior(PRIOR_STUDY, config["priors"], wildcards.prior),
-        recipe=lambda wildcards: plan.final_recipe(
-            PRIOR_STUDY, wildcards.prior, int(wildcards.repeat), int(wildcards.outer)
-        ),
-        device=config["device"],
+        recipe=fold_recipe,
 
 
 rule predict_out_of_fold:
@@ -39,12 +43,9 @@ rule predict_out_of_fold:
         "../envs/torch.yaml"
     threads: config["threads"]
     resources:
-        mem_mb=growing(4000),
-        runtime=growing(30),
-        gpu=1,
+        **resources_for(lambda wildcards: PREDICTING, mem_mb=4000),
     params:
         code=graph_prior_code("predict_out_of_fold.py"),
-        device=config["device"],
     script:
         "../workflow_scripts/predict_out_of_fold.py"
 
@@ -58,6 +59,7 @@ rule graph_prior_scores:
         ),
         trials=trial_scores(*PRIOR_STUDY["priors"]),
         splits=rules.nested_splits.output.splits,
+        left_out=rules.nested_splits.output.left_out,
     output:
         PRIOR_FACT_FILES,
     log:
@@ -71,7 +73,7 @@ rule graph_prior_scores:
         code=code("graph_prior_scores.py"),
         study=PRIOR_STUDY
         | {"entries": {prior: config["priors"][prior] for prior in PRIOR_STUDY["priors"]}}
-        | {"local": bool(DATA_DIR)},
+        | {"local": any(not path.is_relative_to(DOWNLOADS) for path in TABARENA.values())},
         facts=lambda wildcards, output: str(Path(output[0]).parent),
     script:
         "../workflow_scripts/graph_prior_scores.py"
@@ -96,6 +98,7 @@ rule graph_prior_report:
     params:
         code=code("graph_prior_report.py"),
         facts=PRIOR_FACTS,
+        tie_margin=config["tie_margin"],
     script:
         "../workflow_scripts/graph_prior_report.py"
 

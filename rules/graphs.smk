@@ -1,14 +1,21 @@
-# The knowledge graph of all panels, PrimeKG or the simulated one, as a compact index.
+# PrimeKG, the simulated graph and users' own graph files, each as a compact index.
+
+from knowstfm.experiment.grid import graph_file_name, is_graph_file
+
+OWN_GRAPHS = {graph_file_name(source): source for source in GRID.graph_files()}
 
 
 def graph_file(dataset, source):
+    if is_graph_file(source):
+        nodes = "genes" if dataset in SUPPLIES.real_panels() else "columns"
+        return f"{OUT}/graphs/files/{nodes}/{graph_file_name(source)}.npz"
     return f"{OUT}/graphs/{source}.npz" if GRID.tracks[dataset] == "panels" else f"{OUT}/graphs/{dataset}/{source}.npz"
 
 
 rule index_primekg:
     input:
-        graph=PRIMEKG,
-        hgnc=HGNC,
+        graph=SUPPLIES.primekg(),
+        hgnc=SUPPLIES.hgnc(),
     output:
         graph=f"{OUT}/graphs/primekg.npz",
     log:
@@ -48,3 +55,17 @@ use rule index_primekg as index_simulated with:
         graph=f"{OUT}/graphs/simulated.npz",
     log:
         f"{LOGS}/index_simulated.log",
+
+
+# For real panels, HGNC's table lets the file name a gene by any of its symbols or ids.
+use rule index_primekg as index_graph_file with:
+    input:
+        graph=lambda wildcards: Path(OWN_GRAPHS[wildcards.source]).expanduser().resolve(),
+        hgnc=lambda wildcards: SUPPLIES.hgnc() if wildcards.nodes == "genes" else [],
+    output:
+        graph=f"{OUT}/graphs/files/{{nodes}}/{{source}}.npz",
+    log:
+        f"{LOGS}/index_graph_file/{{nodes}}/{{source}}.log",
+    wildcard_constraints:
+        nodes="genes|columns",
+        source=one_of(OWN_GRAPHS),

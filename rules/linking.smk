@@ -1,13 +1,17 @@
 # Graphs over a general table's columns: from Wikidata, and straight from a language model.
 
+from knowstfm.experiment.supplies import revision
+
 GRAPHS = f"{OUT}/graphs/{{dataset}}"
 workflow.register_resource("services", 1)  # one client at a time keeps to their rate limits
 
 
-def cache_revision(source):
+def cache_revision(source, stem):
     """A paid file is named in `params` alone, never as an output, so no failure or clean-up can delete it."""
-    return lambda wildcards, output: revision(
-        SUPPLIES.cache_file(wildcards.dataset, source), output.kept, output.revision
+    # Snakemake ignores a change in a param whose function takes `output`, so the paths are spelt out.
+    return lambda wildcards: revision(
+        SUPPLIES.cache_file(wildcards.dataset, source),
+        *(f"{OUT}/graphs/{wildcards.dataset}/{stem}.{suffix}" for suffix in ("yaml", "revision")),
     )
 
 
@@ -16,7 +20,7 @@ def graph_files(dataset):
     files = {"qids": ("union", "qids.yaml")}
     files |= {"dag": ("dag", "dag.npz")} if GRID.tracks[dataset] == "networks" else {"llm": ("llm", "llm.yaml")}
     lacking = [source for source, _ in files.values() if not SUPPLIES.has_graph(dataset, source)]
-    announce(remedies(GRID, [], [], lacking))
+    announce(SUPPLIES.remedies([], [], lacking))
     return {key: f"{OUT}/graphs/{dataset}/{name}" for key, (source, name) in files.items() if source not in lacking}
 
 
@@ -34,9 +38,9 @@ rule link_columns:
         mem_mb=growing(1000),
         runtime=growing(60),
     params:
-        sheet=sheet_of,
+        sheet=lambda wildcards: sheet_for_linking(wildcards.dataset),
         cache=lambda wildcards: str(SUPPLIES.cache_file(wildcards.dataset, "union")),
-        revision=cache_revision("union"),
+        revision=cache_revision("union", "qids"),
         ancestor_depth=config["linking"].get("ancestor_depth"),
     script:
         "../workflow_scripts/link_columns.py"
@@ -58,7 +62,7 @@ rule wikidata_edges:
         mem_mb=growing(1000),
         runtime=growing(10),
     params:
-        sheet=sheet_of,
+        sheet=lambda wildcards: sheet_for_linking(wildcards.dataset),
         code=code("wikidata_edges.py"),
     script:
         "../workflow_scripts/wikidata_edges.py"
@@ -79,9 +83,9 @@ rule llm_graph:
         mem_mb=growing(1000),
         runtime=growing(20),
     params:
-        sheet=sheet_of,
+        sheet=lambda wildcards: sheet_for_linking(wildcards.dataset),
         cache=lambda wildcards: str(SUPPLIES.cache_file(wildcards.dataset, "llm")),
-        revision=cache_revision("llm"),
+        revision=cache_revision("llm", "llm"),
         code=code("llm_graph.py"),
     script:
         "../workflow_scripts/llm_graph.py"
@@ -101,7 +105,7 @@ rule describe_graphs:
         mem_mb=growing(1000),
         runtime=growing(10),
     params:
-        sheet=sheet_of,
+        sheet=lambda wildcards: sheet_for_linking(wildcards.dataset),
         code=code("describe_graphs.py"),
     script:
         "../workflow_scripts/describe_graphs.py"

@@ -1,5 +1,7 @@
 # Checkpoints. A killed pretraining resumes from a file beside its checkpoint, which is no rule's output.
 
+from knowstfm.experiment.costs import pretraining_work
+
 
 def model_entry(wildcards):
     return config["models"][wildcards.model]
@@ -15,9 +17,12 @@ def stored_prior(wildcards):
     return prior_entry(wildcards).get("path", [])
 
 
-def pretraining_code(wildcards):
-    entry = model_entry(wildcards)
-    return model_code("pretrain.py", entry["backbone"], other_generators(entry["prior"]))
+def recipe_entry(wildcards):
+    return {"precision": config["precision"]} | config["recipes"][model_entry(wildcards)["recipe"]]
+
+
+def pretraining_code(backbone, prior, recipe):
+    return model_code("pretrain.py", backbone, other_generators(prior), recipe["name"])
 
 
 rule pretrain:
@@ -34,17 +39,15 @@ rule pretrain:
         "../envs/torch.yaml"
     threads: config["threads"]
     resources:
-        gpu=1,
-        mem_mb=growing(8000),
-        runtime=growing(120),
+        **resources_for(lambda wildcards: pretraining_work(recipe_entry(wildcards)), mem_mb=8000),
     params:
         backbone=lambda wildcards: model_entry(wildcards)["backbone"],
         settings=lambda wildcards: model_entry(wildcards).get("settings", {}),
         prior=prior_entry,
-        recipe=lambda wildcards: {"precision": config["precision"]}
-        | config["recipes"][model_entry(wildcards)["recipe"]],
-        device=config["device"],
-        code=pretraining_code,
+        recipe=recipe_entry,
+        code=lambda wildcards: pretraining_code(
+            model_entry(wildcards)["backbone"], model_entry(wildcards)["prior"], recipe_entry(wildcards)
+        ),
     script:
         "../workflow_scripts/pretrain.py"
 

@@ -41,5 +41,6 @@ rule describe_prior:
         runtime=5,
     params:
         generator=lambda wildcards: config["priors"][wildcards.prior]["generator"],
+        code=code("describe_prior.py"),
     script:
         "../workflow_scripts/describe_prior.py"

@@ -10,6 +10,8 @@ rule rank_columns:
         splits=f"{OUT}/rankings/{{dataset}}.json",
     log:
         f"{LOGS}/rank_columns/{{dataset}}.log",
+    group:
+        "panel-{dataset}"
     conda:
         "../envs/analysis.yaml"
     resources:

@@ -3,17 +3,22 @@
 from knowstfm.experiment.outputs import EXTRA_TABLES, FIGURES, TABLES, facts_behind, layout, parts_behind
 
 SCORES = f"{OUT}/scores.parquet"
-PARTS = {str(part): part for track in TRACKS for part in GRID.parts(track)}
+WHOLE_PARTS = [part for track in TRACKS for part in GRID.parts(track)]
+PARTS = {str(part): part for part in [*WHOLE_PARTS, *(part for item in TABLES for part in parts_behind(item, GRID))]}
+PLANNED_FROM_SCORES = set()  # filled while planning: what to write from the finished runs, should others fail
 
 
 def runs_of(wildcards):
     if config["stored"]:
         return []
+    PLANNED_FROM_SCORES.add(f"{OUT}/parts/{wildcards.part}.parquet")
     announce(SUPPLIES.notices([PARTS[wildcards.part]]))
     return [RUN.format(**cell._asdict()) for cell in SUPPLIES.cells(PARTS[wildcards.part])]
 
 
 def scores_of(wildcards):
+    name = "figures/{}.png" if wildcards.item in FIGURES else "tables/{}.md"
+    PLANNED_FROM_SCORES.add(f"{OUT}/{name.format(wildcards.item)}")
     return expand(rules.collect_scores.output.scores, part=parts_behind(wildcards.item, GRID))
 
 
@@ -28,7 +33,7 @@ def facts_to_make(wildcards):
         for path, (kind, name) in named.items()
         if kind in ("datasets", "attention") and not SUPPLIES.has_dataset(name)
     }
-    announce(remedies(GRID, unless_stored(lacking.values()), [], []))
+    announce(SUPPLIES.remedies(unless_stored(lacking.values()), [], []))
     return unless_stored([path for path in named if path not in lacking])
 
 
@@ -58,7 +63,7 @@ rule collect_scores:
 
 rule merge_scores:
     input:
-        parts=expand(rules.collect_scores.output.scores, part=PARTS),
+        parts=expand(rules.collect_scores.output.scores, part=map(str, WHOLE_PARTS)),
     output:
         scores=update(SCORES),
     log:

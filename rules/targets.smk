@@ -26,17 +26,12 @@ for item in [*TABLES, *EXTRA_TABLES, *FIGURES]:
 
 def everything_fetched(wildcards):
     """After these, no job of this configuration needs the network."""
-    files = [path for name in REAL_PANELS for path in panel_files(name).values()]
-    files += [PRIMEKG, HGNC] if config["panels"]["graph"] == "primekg" else []
-    for name in [*GRID.datasets("general"), *GRID.datasets("networks")]:
-        files += [table_file(name)] if SUPPLIES.has_dataset(name) else []
-        files += [path for key, path in graph_files(name).items() if key != "dag"]
-    return files + SUPPLIES.frontier_weights()
+    tables = [*GRID.datasets("general"), *GRID.datasets("networks")]
+    links = [path for name in tables for key, path in graph_files(name).items() if key != "dag"]
+    return SUPPLIES.sources() + links + SUPPLIES.frontier_weights()
 
 
 def known_targets(names):
-    try:
+    with explained():
         require_known("build", names, [rule.name for rule in workflow.rules if not rule.output])
-    except ConfigError as error:
-        raise WorkflowError(str(error)) from None
     return names

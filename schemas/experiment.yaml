@@ -1,7 +1,7 @@
 $defs:
   seeds: {type: array, items: {type: integer, minimum: 0}, uniqueItems: true}
   schedule: {type: array, minItems: 1, items: {enum: [hard, soft, "off"]}}
-  source: {enum: [track, primekg, simulated, dag, llm, direct, one_hop, ancestor, union]}
+  source: {type: string, minLength: 1} # a graph's name, which each track checks, or the path of a file
   tuning:
     type: object
     properties: &tuning
@@ -45,7 +45,7 @@ properties:
       properties:
         label: {type: string}
         backbone: {type: string}
-        settings: {type: object} # the backbone checks these itself
+        settings: {$ref: "#/$defs/backbone_settings"}
         prior: {$ref: "#/$defs/name"}
         recipe: {$ref: "#/$defs/name"}
         weights: {type: string}

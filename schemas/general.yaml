@@ -4,6 +4,8 @@ $defs:
   names: {type: array, items: {$ref: "#/$defs/name"}, uniqueItems: true}
   count: {type: integer, minimum: 1}
   positive: {type: number, exclusiveMinimum: 0}
+  # A backbone checks its own keys. No value is text, so numbers that `--config` hands over as text are read.
+  backbone_settings: {type: object, additionalProperties: {type: [number, boolean, array, object, "null"]}}
 
 properties:
   name: {$ref: "#/$defs/name"}
@@ -13,5 +15,5 @@ properties:
   stored: {type: boolean}
   threads: {$ref: "#/$defs/count"}
   device: {type: string}
-  precision: {enum: [auto, float32]}
+  precision: {enum: [auto, float32, bfloat16]}
   compile: {enum: [auto, true, false]}

@@ -15,7 +15,7 @@ properties:
           validation: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
           seed: {type: integer, minimum: 0}
       backbone: {type: string}
-      settings: {type: object}
+      settings: {$ref: "#/$defs/backbone_settings"}
       recipe: {$ref: "#/$defs/recipe"}
       shape: {$ref: "#/$defs/table_shape"}
       search:

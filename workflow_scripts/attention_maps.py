@@ -6,12 +6,14 @@ from knowstfm.experiment.arms import load_arm
 from knowstfm.experiment.attention import attention_facts
 from knowstfm.experiment.splits import read_columns, read_splits
 from knowstfm.pipeline.logs import logged
+from knowstfm.pipeline.machine import machine_settings
 from knowstfm.pipeline.records import write_record
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    arm, _ = load_arm(dict(snakemake.input.items()), snakemake.params.arm)
+    machine = machine_settings(snakemake.config, snakemake.resources)
+    arm, _ = load_arm(dict(snakemake.input.items()), snakemake.params.arm, machine)
     split = read_splits(snakemake.input.splits)[0]
     write_record(attention_facts(arm, read_columns(snakemake.input.table, [split]), split), snakemake.output.facts)

@@ -1,5 +1,6 @@
 """Write the graph-prior study's table and figures from its stored scores."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from knowstfm.pipeline.logs import logged
@@ -13,7 +14,8 @@ if TYPE_CHECKING:
 
 with logged(snakemake.log[0]):
     facts = Facts.read(snakemake.params.facts)
-    write_table(results_table(facts), snakemake.output.table)
+    table = results_table(facts, snakemake.params.tie_margin)
+    write_table(replace(table, notes=[*table.notes, *facts.gaps()]), snakemake.output.table)
     plot_differences(facts, snakemake.output.differences)
     plot_structure(facts, snakemake.output.structure)
     plot_gallery(facts, snakemake.output.gallery)

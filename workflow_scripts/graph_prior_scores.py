@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from knowstfm.pipeline.logs import logged
 from knowstfm.prior_study.facts import gather_facts
+from knowstfm.prior_study.plan import left_out_tasks
 from knowstfm.prior_study.search import read_trials
 from knowstfm.prior_study.tasks import read_splits
 
@@ -12,4 +13,5 @@ if TYPE_CHECKING:
 
 with logged(snakemake.log[0]):
     tasks, trials = read_splits(snakemake.input.splits), read_trials(snakemake.input.trials)
-    gather_facts(snakemake.params.study, tasks, snakemake.input.predictions, trials).write(snakemake.params.facts)
+    study = snakemake.params.study | {"left_out": sorted(left_out_tasks(snakemake.input.left_out))}
+    gather_facts(study, tasks, snakemake.input.predictions, trials).write(snakemake.params.facts)

@@ -3,10 +3,13 @@
 from typing import TYPE_CHECKING
 
 from knowstfm.pipeline.logs import logged
+from knowstfm.pipeline.records import write_record
+from knowstfm.prior_study.plan import task_files
 from knowstfm.prior_study.splits import Protocol, write_splits
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    write_splits(snakemake.input.tables, Protocol(**snakemake.params.protocol), snakemake.output.splits)
+    tables, protocol = task_files(snakemake.config).values(), Protocol(**snakemake.params.protocol)
+    write_record({"tasks": write_splits(tables, protocol, snakemake.output.splits)}, snakemake.output.left_out)

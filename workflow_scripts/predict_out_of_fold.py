@@ -10,5 +10,5 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    pooled = out_of_fold(snakemake.input.checkpoints, read_splits(snakemake.input.splits), snakemake.params.device)
+    pooled = out_of_fold(snakemake.input.checkpoints, read_splits(snakemake.input.splits))
     write_arrays({task: {"probabilities": values} for task, values in pooled.items()}, snakemake.output.predictions)

@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING
 
 from knowstfm.experiment.baselines import build_baseline
 from knowstfm.experiment.scoring import run_cell
+from knowstfm.pipeline.failures import sparing_the_batch
 from knowstfm.pipeline.logs import logged
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with logged(snakemake.log[0]):
+with logged(snakemake.log[0]), sparing_the_batch(snakemake.output.scores, snakemake.resources.attempt_number):
     cell, params = dict(snakemake.wildcards.items()), snakemake.params
     run_cell(
         cell,

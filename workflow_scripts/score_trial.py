@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from knowstfm.pipeline.failures import forget_saves
 from knowstfm.pipeline.logs import logged
 from knowstfm.pipeline.records import write_record
 from knowstfm.prior_study.evaluate import validation_aucs
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    scores = validation_aucs(snakemake.input.checkpoint, read_splits(snakemake.input.splits), snakemake.params.device)
+    scores = validation_aucs(snakemake.input.checkpoint, read_splits(snakemake.input.splits))
     trial = {"family": snakemake.wildcards.family, "trial": int(snakemake.wildcards.trial)}
     write_record(trial | {"settings": snakemake.params.settings, "validation_auc": scores}, snakemake.output.scores)
+    forget_saves(snakemake.input.checkpoint)

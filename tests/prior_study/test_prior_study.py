@@ -80,10 +80,29 @@ def test_a_download_is_split_like_a_local_table(tmp_path, monkeypatch):
     np.testing.assert_equal(np.unique(tasks["local"].rows[:, tasks["local"].categorical]), [0, 1, np.nan])
 
 
-def test_a_table_that_cannot_be_split_is_named(tmp_path):
-    simulated_table().drop(columns="label").to_parquet(tmp_path / "bare.parquet")
-    with pytest.raises(ValueError, match=r"bare\.parquet: it needs a column `label`"):
-        splits.write_splits([tmp_path / "bare.parquet"], PROTOCOL, tmp_path / "splits.h5")
+def test_a_task_that_cannot_be_fetched_or_split_costs_only_itself(tmp_path, monkeypatch):
+    table = simulated_table()
+    (own := tmp_path / "own/tabarena").mkdir(parents=True)
+    table.drop(columns="label").to_parquet(own / "bare.parquet")
+    table.to_parquet(own / "anneal.parquet")
+    asked = []
+
+    def openml(data_id, **_):
+        asked.append(data_id)
+        if data_id != plan.tabarena_tasks()["diabetes"]:
+            raise OSError("HTTP 404")
+        return table.drop(columns="label"), table["label"]
+
+    monkeypatch.setattr(splits, "fetch_openml", openml)
+    files = plan.task_files({"data_dir": "own", "graph_priors": {"tasks": None}})
+    splits.try_downloads(files, plan.tabarena_tasks())
+    assert len(files) == 39 and len(asked) == 37
+    left_out = splits.write_splits(files.values(), PROTOCOL, tmp_path / "splits.h5")
+    assert set(read_splits(tmp_path / "splits.h5")) == {"anneal", "diabetes"} == files.keys() - left_out.keys()
+    assert "bare.parquet: it needs a column `label`" in left_out["bare"]
+    assert "Could not download" in left_out["Amazon_employee_access"]
+    with pytest.raises(ValueError, match=r"no task.*bare\.parquet"):
+        splits.write_splits([own / "bare.parquet"], PROTOCOL, tmp_path / "splits.h5")
 
 
 @pytest.mark.parametrize("classes", [2, 4])
@@ -105,13 +124,13 @@ def test_a_folds_test_rows_do_not_reach_its_validation_score(checkpoints):
     task = splits.split_task(simulated_table(), PROTOCOL)
     test = task.test[0]
     spoilt = replace(task, rows=np.where(test[:, None], task.rows - 7.5, task.rows), labels=task.labels ^ test)
-    before, after = (validation_aucs(checkpoints[0], {"task": each}, "cpu") for each in (task, spoilt))
+    before, after = (validation_aucs(checkpoints[0], {"task": each}) for each in (task, spoilt))
     assert before[0] == after[0] and before[1] != after[1]
 
 
 def test_each_row_is_predicted_by_its_own_folds_model_without_its_label(checkpoints):
     task = splits.split_task(simulated_table(), PROTOCOL)
-    pooled = out_of_fold(checkpoints, {"task": task}, "cpu")["task"]
+    pooled = out_of_fold(checkpoints, {"task": task})["task"]
     for checkpoint, test in zip(checkpoints, task.test, strict=True):
         flipped = replace(task, labels=task.labels ^ test)
         np.testing.assert_array_equal(pooled[test], predict(load_backbone(checkpoint), flipped, ~test, test))
@@ -137,7 +156,6 @@ def test_the_plan_gives_every_fold_its_seed_and_refuses_other_generators():
     assert [plan.final_recipe(STUDY, "erdos_renyi", r, f)["seed"] for r in (0, 1) for f in (0, 1)] == [0, 1, 2, 3]
     assert plan.final_recipe(STUDY, plan.UNTRAINED, 0, 0)["steps"] == 0
     assert plan.families_of(*STUDY["entries"].values()) == ["erdos_renyi", "feedback"]
-    assert len(plan.task_files(None, None, "downloads")) == 38
     with pytest.raises(ConfigError, match="generator: graph"):
         plan.check_study(STUDY, STUDY["entries"] | {"erdos_renyi": {"generator": "tabicl"}})
 

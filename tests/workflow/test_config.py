@@ -42,8 +42,15 @@ def test_a_misspelt_key_gets_a_suggestion(configure):
         validate(configure(tuning={"max_step": 5}))
 
 
+def test_a_backbones_settings_typed_as_text_are_read(configure):
+    validate(config := configure(graph_priors={"settings": {"width": "16", "pre_norm": "False"}}))
+    assert config["graph_priors"]["settings"] == {"width": 16, "pre_norm": False}
+
+
 def test_values_typed_as_text_are_read(configure):
-    config = configure(stored="true", compile="False", seeds=["4"], arms={"lora": {"learning_rate": "1e-3"}})
+    config = configure(
+        stored="true", compile="False", precision="bfloat16", seeds=["4"], arms={"lora": {"learning_rate": "1e-3"}}
+    )
     validate(config)
     assert (config["stored"], config["compile"], config["seeds"]) == (True, False, [4])
     assert config["arms"]["lora"]["learning_rate"] == 0.001
@@ -59,6 +66,11 @@ def test_values_typed_as_text_are_read(configure):
         ({"arms": {"lora": {"adaptation": "knowstfm"}}}, "lora needs a `graph`"),
         ({"panels": {"exceptions": [{"seeds": [9]}]}}, r"seeds \[9\]"),
         ({"data_dir": "no/such/folder"}, "no folder"),
+        ({"arms": {"knowstfm": {"graph": "primkg"}}}, "Did you mean 'primekg'"),
+        ({"arms": {"knowstfm": {"graph": "absent.tsv"}}}, "'absent.tsv', but there is no such file"),
+        ({"comparisons": {"lorra": ["full"]}}, "comparisons names 'lorra'"),
+        ({"comparisons": {"lora": ["baselin"]}}, "Did you mean 'baseline'"),
+        ({"comparisons": {"lora": ["lora"]}}, "itself"),
     ],
 )
 def test_a_reference_to_nothing_is_refused(configure, override, message):

@@ -29,6 +29,13 @@ def test_prose_and_unrelated_modules_do_not(digest):
     assert digest({"deep/second": '"""Why."""\n\nRATE = 1  # a comment\n', "unused": "X = 2\n"}) == digest({})
 
 
+def test_the_wording_of_an_error_and_annotations_do_not_but_its_condition_does(digest):
+    guard = "def check(x{}):\n    if x > {}:\n        raise ValueError(f'{{x}} {}')\n"
+    first = digest({"deep/second": guard.format("", 1, "is large")})
+    assert digest({"deep/second": guard.format(": int", 1, "is too large")}) == first
+    assert digest({"deep/second": guard.format("", 2, "is large")}) != first
+
+
 def test_modules_can_be_left_out_and_added(digest):
     assert digest({"deep/second": "RATE = 2\n"}, without=("lib.deep",)) == digest({}, without=("lib.deep",))
     assert digest({"unused": "X = 2\n"}, also=("lib.unused",)) != digest({}, also=("lib.unused",))

@@ -89,8 +89,11 @@ class Arm:
         return self.graph
 
 
-def load_arm(inputs: Mapping[str, str], entry: Mapping[str, Any]) -> tuple[Arm, dict[str, Any]]:
-    """The arm from a job's files and settings, and the settings to record beside its scores."""
+def load_arm(
+    inputs: Mapping[str, str], entry: Mapping[str, Any], machine: Mapping[str, Any]
+) -> tuple[Arm, dict[str, Any]]:
+    """The arm from a job's files, settings and `machine_settings`, and the settings to record beside its scores."""
+    entry = {**entry, "settings": {**entry["settings"], **machine}}
     record = {**entry["settings"], **{key: entry[key] for key in ("sweep", "control", "control_seed") if key in entry}}
     model = inputs.get("weights", "default")
     if "weights" in inputs:

@@ -1,7 +1,10 @@
 """The grid of runs that a configuration describes. The Snakefile imports this, so it stays free of torch and pandas."""
 
+import hashlib
+import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from knowstfm.experiment.baselines import BASELINES
@@ -36,16 +39,29 @@ class Part(NamedTuple):
 
     track: str
     selection: str = ALL_COLUMNS
-    sweeps: bool = False
+    sweep: str | None = None  # an arm with a sweep, which is a part by itself
+    dataset: str | None = None  # for a table that shows only this one
 
     def __str__(self) -> str:
-        return f"{self.track}-{'sweeps' if self.sweeps else self.selection}"
+        return "-".join(filter(None, [self.track, self.sweep or self.selection, self.dataset]))
+
+
+def is_graph_file(source: str) -> bool:
+    """A graph's name has no dot or slash, so that a misspelt one is not taken for a file."""
+    return bool({".", "/"} & set(source))
+
+
+def graph_file_name(source: str) -> str:
+    """A name for the index of a graph file. Files of one name in two folders get different ones."""
+    stem = re.sub(r"[^A-Za-z0-9]+", "_", PurePath(source).name).strip("_")
+    return f"{stem or 'graph'}-{hashlib.sha256(PurePath(source).as_posix().encode()).hexdigest()[:8]}"
 
 
 class Grid:
     def __init__(self, config: Mapping[str, Any]) -> None:
         self.config = config
         self._check_models()
+        self._check_comparisons()
         for track in TRACKS:
             self._check_track(track)
 
@@ -62,17 +78,19 @@ class Grid:
         return self.config[track].get("selections", [ALL_COLUMNS])
 
     def parts(self, track: str) -> list[Part]:
-        return [*(Part(track, selection) for selection in self.selections(track)), Part(track, sweeps=True)]
+        sweeps = [Part(track, sweep=arm) for arm in self.config[track]["arms"] if "sweep" in self.config["arms"][arm]]
+        return [*(Part(track, selection) for selection in self.selections(track)), *sweeps]
 
     def cells(self, part: Part) -> list[Cell]:
         track = self.config[part.track]
-        arms = [arm for arm in track["arms"] if ("sweep" in self.config["arms"][arm]) == part.sweeps]
+        arms = [part.sweep] if part.sweep else [arm for arm in track["arms"] if "sweep" not in self.config["arms"][arm]]
         pairs = [(model, arm) for model in track["models"] for arm in arms]
-        pairs += [] if part.sweeps else [(baseline, BASELINE_ARM) for baseline in self.config["baselines"]]
-        selections = self.selections(part.track) if part.sweeps else [part.selection]
+        pairs += [] if part.sweep else [(baseline, BASELINE_ARM) for baseline in self.config["baselines"]]
+        selections = self.selections(part.track) if part.sweep else [part.selection]
         runs = [(selection, *pair) for selection in selections for pair in pairs]
         runs = [run for run in runs if self.seeds(part.track, *run)]
-        return [Cell(dataset, *run) for dataset in self.datasets(part.track) for run in runs]
+        datasets = [name for name in self.datasets(part.track) if part.dataset in (None, name)]
+        return [Cell(dataset, *run) for dataset in datasets for run in runs]
 
     def seeds(self, track: str, selection: str, model: str, arm: str) -> list[int]:
         """The seeds that such cells run with. The last exception that matches decides; none means no run."""
@@ -95,6 +113,11 @@ class Grid:
         """The graph that an arm reads, or controls for."""
         source = self.config["arms"].get(arm, {}).get("graph")
         return self.config[track]["graph"] if source == "track" else source
+
+    def graph_files(self) -> list[str]:
+        """The user's own graphs that arms in use read."""
+        sources = {self.source(track, arm) for track in TRACKS for arm in self.config[track]["arms"]}
+        return sorted(source for source in sources if source and is_graph_file(source))
 
     def settings(self, track: str, model: str, arm: str) -> dict[str, Any]:
         """The estimator's settings for an arm: `tuning`, then the track's, model's, exceptions' and arm's own."""
@@ -119,6 +142,10 @@ class Grid:
     def is_nano(self, model: str) -> bool:
         return self.config["models"].get(model, {}).get("backbone", "").startswith("nano")
 
+    def attention_cell(self, dataset: str) -> Cell:
+        """What Figure 6 tunes."""
+        return Cell(dataset, self.selections("panels")[0], self.config["attention"]["model"], "knowstfm")
+
     def models(self) -> list[str]:
         """The models in use."""
         lists = [self.config[track]["models"] for track in TRACKS if self.datasets(track)]
@@ -141,6 +168,13 @@ class Grid:
                 require_known(f"models.{name}.prior", [entry["prior"]], self.config["priors"])
                 require_known(f"models.{name}.recipe", [entry["recipe"]], self.config["recipes"])
 
+    def _check_comparisons(self) -> None:
+        require_known("comparisons", self.config["comparisons"], self.config["arms"])
+        for arm, others in self.config["comparisons"].items():
+            require_known(f"comparisons.{arm}", others, [*self.config["arms"], BASELINE_ARM])
+            if arm in others:
+                raise ConfigError(f"comparisons.{arm} names {arm!r} itself. List the arms to test it against.")
+
     def _check_track(self, track: str) -> None:
         entry = self.config[track]
         exceptions = entry.get("exceptions", [])
@@ -158,7 +192,8 @@ class Grid:
         for name in entry["arms"]:
             arm, source = self.config["arms"][name], self.source(track, name)
             if source is not None:
-                require_known(f"arms.{name}.graph, in the track {track},", [source], _SOURCES[track])
+                names = [] if is_graph_file(source) else [source]
+                require_known(f"arms.{name}.graph, in the track {track},", names, _SOURCES[track])
             elif arm.get("control") != "diagonal" and (arm["adaptation"] == "knowstfm" or "control" in arm):
                 raise ConfigError(f"arms.{name} needs a `graph`, such as `graph: track`.")
             if unused := set(arm.get("sweep", {})) & set(_UNUSED[arm["adaptation"]]):

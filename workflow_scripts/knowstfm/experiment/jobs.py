@@ -2,26 +2,24 @@
 
 from collections.abc import Mapping
 from functools import cache
-from math import prod
 from typing import Any
 
-from knowstfm.experiment.grid import Cell, Grid
+from knowstfm.experiment.grid import Cell
 from knowstfm.experiment.supplies import Supplies
 from knowstfm.pipeline.digest import checksum, model_code
 from knowstfm.pipeline.location import LIBRARY
 
 # The estimator can read graph files, but a job is handed an index.
 _NEVER_RUN = ("knowstfm.graphs.edge_lists", "knowstfm.graphs.gene_sets", "knowstfm.graphs.primekg")
-_MINUTES_PER_FIT = 2  # generous for a GPU; a retry doubles it
 
 
 def arm_entry(supplies: Supplies, cell: Cell) -> dict[str, Any]:
     """The fields of an `Arm`, but for its model and graph, which are files."""
     grid, config = supplies.grid, supplies.config
     arm = config["arms"][cell.arm]
-    settings = grid.settings(grid.tracks[cell.dataset], cell.model, cell.arm) | {"device": config["device"]}
+    settings = grid.settings(grid.tracks[cell.dataset], cell.model, cell.arm)
     if arm["adaptation"] != "none":
-        settings |= {key: config[key] for key in ("precision", "compile")}
+        settings["precision"] = config["precision"]
     entry = {"settings": settings} | {key: arm[key] for key in ("sweep", "control") if key in arm}
     if arm.get("control") in ("random", "shuffled"):
         entry["control_seed"] = config["control_seed"]
@@ -33,12 +31,6 @@ def arm_entry(supplies: Supplies, cell: Cell) -> dict[str, Any]:
 def arm_code(model: Mapping[str, Any], script: str = "run_arm.py") -> str:
     digest = model_code(script, model.get("backbone"), _NEVER_RUN)
     return f"{digest}+{_shipped_weights()}" if model.get("weights") == "default" else digest
-
-
-def arm_minutes(grid: Grid, cell: Cell) -> int:
-    """The time to ask Slurm for."""
-    points = prod(map(len, grid.config["arms"][cell.arm].get("sweep", {}).values()))
-    return min(10 + _MINUTES_PER_FIT * points * len(grid.config["seeds"]) * grid.config["folds"], 12 * 60)
 
 
 @cache

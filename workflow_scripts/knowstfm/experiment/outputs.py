@@ -23,7 +23,9 @@ def parts_behind(output: str, grid: Grid) -> list[Part]:
     panels = [Part("panels", selection) for selection in grid.selections("panels")]
     if output in SELECTION_TABLES:
         return [part for part in panels if part.selection == SELECTION_TABLES[output]]
-    if output in ("table3", "table30", *DATASET_TABLES):
+    if output in DATASET_TABLES:
+        return [part._replace(dataset=DATASET_TABLES[output]) for part in grid.parts("general")]
+    if output in ("table3", "table30"):
         return grid.parts("general")
     return {
         "table1": panels[:1],
@@ -31,7 +33,7 @@ def parts_behind(output: str, grid: Grid) -> list[Part]:
         "table4": [Part("general")],
         "table5": [Part("networks")],
         "table15": panels,
-        "table16": [Part("general", sweeps=True)],
+        "table16": [part for part in grid.parts("general") if part.sweep == "knowstfm_sweep"],
         "figure2": panels[:1],
         "figure3": panels,
     }.get(output, [])

@@ -28,6 +28,16 @@ def sheets() -> dict[str, Sheet]:
     return {name: read_sheet(path) for name, path in sorted({path.stem: path for path in paths}.items())}
 
 
+def sheet_for_values(name: str) -> dict[str, Any]:
+    """The fields of a sheet that decide a table's values. An edit to its prose then reruns nothing."""
+    sheet = sheets()[name]
+    return vars(sheet) | {"description": "", "columns": dict.fromkeys(sheet.columns, ""), "source": {}, "credit": ""}
+
+
+def sheet_for_linking(name: str) -> dict[str, Any]:
+    return {key: getattr(sheets()[name], key) for key in ("name", "description", "columns")}
+
+
 def dataset_names(track: str) -> list[str]:
     """What `datasets: all` stands for."""
     if track == "panels":

@@ -8,6 +8,7 @@ import pandas as pd
 from filelock import FileLock
 
 from knowstfm.files import atomic_path, check_version
+from knowstfm.pipeline.failures import has_scores
 
 FORMAT_VERSION = 1
 CELL = ["dataset", "selection", "model", "arm"]
@@ -40,7 +41,7 @@ def collect(paths: Iterable[str | PathLike[str]], store: str | PathLike[str]) ->
     Other cells stay, so a long experiment can be run and committed piece by piece.
     """
     store = Path(store)
-    added = read_parts(path for path in paths if Path(path).exists())
+    added = read_parts(path for path in paths if has_scores(path))
     store.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(store.with_name(f".{store.name}.lock")):
         scores = _stack([read_scores(store), added]) if store.exists() else added

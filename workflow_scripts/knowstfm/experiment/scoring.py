@@ -17,6 +17,7 @@ from knowstfm import __version__
 from knowstfm.experiment.scores import write_scores
 from knowstfm.experiment.splits import Split, read_columns, read_splits
 from knowstfm.pipeline.digest import checksum
+from knowstfm.pipeline.failures import journal_of
 from knowstfm.pipeline.records import read_record, write_record
 
 
@@ -46,10 +47,8 @@ def run_cell(
     splits = [split for split in read_splits(inputs["splits"]) if split.seed in seeds]
     checksums = {name: checksum(path) for name, path in inputs.items()}
     identity = {**cell, "settings": json.dumps(settings), "inputs": json.dumps(checksums), "code": code}
-    journal = Path(output).with_suffix(".journal.json")
     table = read_columns(inputs["table"], splits)
-    write_scores(score_splits(table, splits, fit, identity, journal, together), output)
-    journal.unlink()
+    write_scores(score_splits(table, splits, fit, identity, journal_of(output), together), output)
 
 
 def score_splits(

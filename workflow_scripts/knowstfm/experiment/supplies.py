@@ -1,18 +1,20 @@
 """What a run needs from outside, whether this machine has it, and how a user supplies it."""
 
+import os
 import re
 from collections.abc import Iterable
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from knowstfm.experiment.grid import WIKIDATA, Cell, Grid, Part
+from knowstfm.experiment.grid import TRACKS, WIKIDATA, Cell, Grid, Part
 from knowstfm.experiment.resources import panel_sources, published, resource, sheets
-from knowstfm.pipeline.config import ConfigError
+from knowstfm.pipeline.config import ConfigError, data_folder
 from knowstfm.pipeline.digest import checksum
+from knowstfm.pipeline.location import DOWNLOADS
 
-DOWNLOADS = "downloads"
 SIMULATED = r"simulated-\d+"
+KEY_VARIABLES = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
 
 
 class Supplies:
@@ -20,9 +22,10 @@ class Supplies:
 
     def __init__(self, grid: Grid) -> None:
         self.grid, self.config = grid, grid.config
-        self.data_dir = Path(self.config["data_dir"]).expanduser() if self.config["data_dir"] else None
-        if self.data_dir and not self.data_dir.is_dir():
-            raise ConfigError(f"data_dir is {str(self.data_dir)!r}, which is no folder. Correct it, or leave it out.")
+        self.data_dir = data_folder(self.config)
+        for source in [] if self.config["stored"] else grid.graph_files():
+            if not Path(source).expanduser().is_file():
+                raise ConfigError(f"An arm reads the graph {source!r}, but there is no such file in {Path.cwd()}.")
         # Asked for each of some 10,000 jobs, and the answers must not change during a run.
         self.local, self.has_dataset = cache(self._local), cache(self._dataset)
         self.has_graph, self.has_model = cache(self._graph), cache(self._model)
@@ -31,9 +34,46 @@ class Supplies:
         """The first of these files that is at hand, or else where the first is downloaded to."""
         return self.local(*names) or f"{DOWNLOADS}/{names[0]}"
 
+    def primekg(self) -> str:
+        return self.file("kg/primekg-2.1.csv", "kg/kg.csv", "kg/kg.csv.gz")
+
+    def hgnc(self) -> str:
+        return self.file("annotation/hgnc_complete_set.txt", "annotation/hgnc.tsv.gz", "annotation/hgnc.tsv")
+
+    def real_panels(self) -> list[str]:
+        panels = self.grid.datasets("panels")
+        return [name for name in panels if not re.fullmatch(SIMULATED, name) and self.has_dataset(name)]
+
+    def panel_files(self, dataset: str) -> dict[str, str]:
+        """A CuMiDa file with its platform's probes, or a Parquet panel that already has genes for columns."""
+        if panel := self.local(f"panels/{dataset}.parquet"):
+            return {"panel": panel, "hgnc": self.hgnc()}
+        platform = panel_sources()[dataset].platform
+        probes = self.file(f"annotation/{platform}.annot.gz", f"annotation/{platform}.tsv.gz")
+        return {"panel": self.file(f"panels/{dataset}.csv"), "probes": probes, "hgnc": self.hgnc()}
+
+    def table_file(self, dataset: str) -> str:
+        if self.grid.tracks[dataset] == "networks":
+            return self.file(f"networks/{dataset}.bif.gz", f"networks/{dataset}.bif")
+        return self.file(f"xdomain/{dataset}.csv")
+
+    def sources(self) -> list[str]:
+        """The raw files of the three tracks, whether at hand or still to download."""
+        files = [path for name in self.real_panels() for path in self.panel_files(name).values()]
+        graphs = {self.grid.source("panels", arm) for arm in self.config["panels"]["arms"]}
+        files += [self.primekg(), self.hgnc()] if "primekg" in graphs and self.grid.datasets("panels") else []
+        tables = [*self.grid.datasets("general"), *self.grid.datasets("networks")]
+        return list(dict.fromkeys(files + [self.table_file(name) for name in tables if self.has_dataset(name)]))
+
     def cache_file(self, dataset: str, source: str) -> Path:
         """Where a graph that Gemini had a hand in is kept. It is no rule's output, so Snakemake never deletes it."""
         return resource(f"{self.config['llm_graphs' if source == 'llm' else 'qids']}/{dataset}.yaml")
+
+    def asks_gemini(self, dataset: str, source: str | None) -> bool:
+        """Whether the graph's file is missing, and may be paid for."""
+        if source is None or source not in ("llm", *WIKIDATA) or self.cache_file(dataset, source).exists():
+            return False
+        return self.config["paid_calls"] and any(map(os.environ.get, KEY_VARIABLES))
 
     def frontier_weights(self) -> list[str]:
         """The weights to fetch: those of the models in use whose package is installed."""
@@ -42,6 +82,9 @@ class Supplies:
 
     def cells(self, part: Part) -> list[Cell]:
         return [cell for cell in self.grid.cells(part) if self.can_run(cell)]
+
+    def all_cells(self) -> list[Cell]:
+        return [cell for track in TRACKS for part in self.grid.parts(track) for cell in self.cells(part)]
 
     def can_run(self, cell: Cell) -> bool:
         source = self.grid.source(self.grid.tracks[cell.dataset], cell.arm)
@@ -57,14 +100,26 @@ class Supplies:
 
     def notices(self, parts: Iterable[Part]) -> list[str]:
         """What keeps any of these parts' cells from running."""
-        cells = [cell for part in parts for cell in self.grid.cells(part) if not self.can_run(cell)]
+        return self.causes([cell for part in parts for cell in self.grid.cells(part) if not self.can_run(cell)])
+
+    def causes(self, cells: list[Cell]) -> list[str]:
         sources = {(cell.dataset, self.grid.source(self.grid.tracks[cell.dataset], cell.arm)) for cell in cells}
-        return remedies(
-            self.grid,
+        return self.remedies(
             [cell.dataset for cell in cells if not self.has_dataset(cell.dataset)],
             [cell.model for cell in cells if not self.has_model(cell.model)],
             [source for dataset, source in sources if not self.has_graph(dataset, source)],
         )
+
+    def remedies(self, datasets: Iterable[str], models: list[str], sources: list[str | None]) -> list[str]:
+        """`remedies`, without the steps that have been taken on this machine."""
+        entries = self.config["models"]
+        installed = {name for name in set(models) if find_spec(entries[name]["package"])}
+        lines = remedies(self.grid, datasets, set(models) - installed, [] if self.config["paid_calls"] else sources)
+        for name in sorted(installed):
+            lines.append(f"{self.grid.label(name)}: its weights are absent. Run `{command(self.grid, 'fetch')}`.")
+        if self.config["paid_calls"] and sources:
+            lines.append(f"Wikidata's and LLM-direct graphs: paid_calls is true, but {KEY_VARIABLES[0]} is not set.")
+        return lines
 
     def _local(self, *names: str) -> str | None:
         folders = filter(None, [self.data_dir, Path(DOWNLOADS)])
@@ -81,7 +136,7 @@ class Supplies:
     def _graph(self, dataset: str, source: str | None) -> bool:
         if source is None or source not in ("llm", *WIKIDATA):
             return True
-        return self.config["paid_calls"] or self.cache_file(dataset, source).exists()
+        return self.cache_file(dataset, source).exists() or self.asks_gemini(dataset, source)
 
     def _model(self, name: str) -> bool:
         entry = self.config["models"].get(name, {})

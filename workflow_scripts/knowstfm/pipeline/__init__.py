@@ -1,1 +1,1 @@
-"""What the Snakefile and its scripts need from the library. Nothing here imports torch or reads data."""
+"""What the Snakefile and its scripts need from the library. Importing it loads neither torch nor any data."""

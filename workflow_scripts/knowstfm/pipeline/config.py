@@ -1,10 +1,12 @@
 """Checking a configuration before any job starts."""
 
 import json
+from collections.abc import Mapping
 from contextlib import suppress
 from difflib import get_close_matches
 from functools import cache, reduce
 from operator import getitem
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -36,6 +38,14 @@ def require_known(where: str, names: Any, known: Any) -> None:
     for name in names:
         if name not in known:
             raise ConfigError(f"{where} names {name!r}, which is not defined. {_suggest(name, known)}")
+
+
+def data_folder(config: Mapping[str, Any]) -> Path | None:
+    """`data_dir`, spelt in one way, since a new spelling of an input's path would rerun all that follows from it."""
+    folder = Path(config["data_dir"]).expanduser().resolve() if config["data_dir"] else None
+    if folder and not folder.is_dir():
+        raise ConfigError(f"data_dir is {config['data_dir']!r}, which is no folder. Correct it, or leave it out.")
+    return folder
 
 
 @cache

@@ -5,6 +5,7 @@ Snakemake sees a script but not the modules behind it. A rule therefore takes `c
 
 import ast
 import hashlib
+import re
 from collections.abc import Iterable
 from functools import cache
 from os import PathLike
@@ -12,41 +13,53 @@ from pathlib import Path
 
 from knowstfm.models.catalog import ARCHITECTURES, BACKBONES
 from knowstfm.pipeline.location import LIBRARY, WORKFLOW
+from knowstfm.pretrain.recipes import RECIPES
 
 # Plumbing that cannot change a result.
-_PLUMBING = "files hdf5 limits messages startup pipeline data.addresses data.cache data.download data.retries"
+_PLUMBING = (
+    "files hdf5 limits messages startup pipeline pretrain.curve data.addresses data.cache data.download data.retries"
+)
 _INERT = tuple(f"knowstfm.{module}" for module in _PLUMBING.split())
+# Tables of which a job reads one entry. `model_code` counts that entry in their place.
+_CATALOGS = ("ARCHITECTURES", "BACKBONES", "RECIPES")
 
 
 @cache
 def code(script: str, without: tuple[str, ...] = (), also: tuple[str, ...] = ()) -> str:
     """Digest a script in `workflow_scripts/` and all the library modules that it imports, directly or not.
 
-    Comments, docstrings and layout do not count. `without` names modules or packages that the job never runs,
-    and `also` those that it imports by a name in a string.
+    Comments, docstrings, layout, functions' annotations and the wording of errors do not count. `without` names
+    modules or packages that the job never runs, and `also` those that it imports by a name in a string.
     """
     return digest_sources(WORKFLOW / "workflow_scripts" / script, LIBRARY, (*_INERT, *without), also)
 
 
 @cache
-def model_code(script: str, backbone: str | None, without: tuple[str, ...] = ()) -> str:
-    """`code` for a job that runs one backbone, whatever happens to the others. None stands for any backbone."""
+def model_code(script: str, backbone: str | None, without: tuple[str, ...] = (), recipe: str | None = None) -> str:
+    """`code` for a job with one backbone and recipe, whatever happens to the others. None stands for any backbone."""
     own = [ARCHITECTURES[BACKBONES[backbone][0]]] if backbone else ARCHITECTURES.values()
     others = {module.split(".")[0] for module in ARCHITECTURES.values()} - {module.split(".")[0] for module in own}
     without += tuple(f"knowstfm.models.{package}" for package in sorted(others))
-    return code(script, without, tuple(f"knowstfm.models.{module}" for module in own))
+    also = tuple(f"knowstfm.models.{module}" for module in own)
+    sources = digest_sources(WORKFLOW / "workflow_scripts" / script, LIBRARY, (*_INERT, *without), also, _CATALOGS)
+    # Without a backbone's name, its settings come from a checkpoint and not from the catalog.
+    return _digest([sources, BACKBONES.get(backbone or ""), RECIPES.get(recipe or "")])
 
 
-def digest_sources(script: Path, library: Path, without: tuple[str, ...] = (), also: tuple[str, ...] = ()) -> str:
-    sources: dict[str, str] = {}
+def digest_sources(
+    script: Path, library: Path, without: tuple[str, ...] = (), also: tuple[str, ...] = (), tables: tuple[str, ...] = ()
+) -> str:
+    """`tables` names top-level variables that do not count."""
+    sources: dict[str, list[str]] = {}
     pending = [("", script), *_locate(also, library)]
     while pending:
         name, path = pending.pop()
         if name in sources or any(f"{name}.".startswith(f"{left_out}.") for left_out in without):
             continue
-        sources[name], imported = _parse(path, library)
+        statements, imported = _parse(path, library)
+        sources[name] = [text for text in statements if re.split(r":| =", text, maxsplit=1)[0] not in tables]
         pending.extend(imported)
-    return hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()[:16]
+    return _digest(sorted(sources.items()))
 
 
 def checksum(path: str | PathLike[str]) -> str:
@@ -54,19 +67,30 @@ def checksum(path: str | PathLike[str]) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+
+
 @cache
-def _parse(path: Path, library: Path) -> tuple[str, list[tuple[str, Path]]]:
-    """A file's code without its prose, and the library modules that it imports anywhere in its body."""
+def _parse(path: Path, library: Path) -> tuple[list[str], list[tuple[str, Path]]]:
+    """A file's statements without their prose, and the library modules that it imports anywhere in its body."""
     tree = ast.parse(path.read_bytes(), path)
     names: list[str] = []
     for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-        elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node) is not None:
+        match node:
+            case ast.Import():
+                names += [alias.name for alias in node.names]
+            case ast.ImportFrom(module=str(module)):
+                names += [module, *(f"{module}.{alias.name}" for alias in node.names)]
+            case ast.Raise(exc=ast.Call() as error):
+                error.args = [each for each in error.args if not isinstance(each, ast.Constant | ast.JoinedStr)]
+            case ast.arg():
+                node.annotation = None
+            case ast.FunctionDef():
+                node.returns = None
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node) is not None:
             del node.body[0]
-    return ast.unparse(tree), _locate(names, library)
+    return list(map(ast.unparse, tree.body)), _locate(names, library)
 
 
 def _locate(names: Iterable[str], library: Path) -> list[tuple[str, Path]]:

@@ -6,3 +6,5 @@ LIBRARY = Path(__file__).resolve().parents[1]
 
 # A wheel carries the Snakefile, rules and resources inside the package; a checkout has them at its top.
 WORKFLOW = LIBRARY / "workflow" if (LIBRARY / "workflow").is_dir() else LIBRARY.parents[1]
+
+DOWNLOADS = "downloads"  # in the working directory, shared by all configurations

@@ -24,7 +24,12 @@ def logged(path: str | PathLike[str]) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            print("".join(traceback.format_exception_only(error)), end="", file=sys.stderr)
-            with suppress(OSError):  # the cause may be a full disk
-                traceback.print_exc(file=log)
+            report_failure(error)
             sys.exit(1)
+
+
+def report_failure(error: Exception) -> None:
+    """Inside `logged`: the cause on the terminal, and the traceback in the log."""
+    print("".join(traceback.format_exception_only(error)), end="", file=sys.stderr)
+    with suppress(OSError):  # the cause may be a full disk
+        traceback.print_exception(error, file=sys.stdout)

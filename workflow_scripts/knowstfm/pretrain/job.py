@@ -12,6 +12,7 @@ from knowstfm.files import atomic_path
 from knowstfm.models.catalog import build_backbone
 from knowstfm.pipeline.digest import checksum
 from knowstfm.pipeline.records import read_record
+from knowstfm.pretrain.curve import plot_losses
 from knowstfm.pretrain.loop import pretrain
 from knowstfm.pretrain.recipes import build_recipe
 from knowstfm.priors.catalog import build_prior
@@ -29,6 +30,7 @@ def pretrain_backbone(
     tuned: str | PathLike[str] | None = None,
     code: str = "",
     device: str = "auto",
+    keep_state: bool = False,
 ) -> None:
     """`recipe` holds a recipe's `name` and any overrides. With `dump`, tables come from there and not on the fly.
 
@@ -48,22 +50,9 @@ def pretrain_backbone(
     if "path" in source:
         metadata["dump_sha256"] = checksum(source["path"])
     steps = pd.RangeIndex(1, plan.steps + 1, name="step")
-    history = pd.Series(pretrain(model, build_prior(source), plan, checkpoint, metadata, device), steps, float, "loss")
+    values = pretrain(model, build_prior(source), plan, checkpoint, metadata, device, keep_state=keep_state)
+    history = pd.Series(values, steps, float, "loss")
     with atomic_path(losses) as scratch:
         history.to_csv(scratch, float_format="%.5f")
     if curve is not None:
         plot_losses(history, Path(checkpoint).stem, curve)
-
-
-def plot_losses(history: pd.Series, title: str, path: str | PathLike[str]) -> None:
-    from matplotlib.figure import Figure
-
-    window = max(len(history) // 20, 1)
-    figure = Figure(figsize=(6, 3.5), layout="constrained")
-    axes = figure.subplots()
-    axes.plot(history, color="0.85", linewidth=0.5, label="each step")
-    axes.plot(history.rolling(window, min_periods=1, center=True).mean(), label=f"mean of {window}")
-    axes.set(xlabel="step", ylabel="cross-entropy on the prior's queries", title=title)
-    axes.legend(frameon=False)
-    with atomic_path(path) as scratch:
-        figure.savefig(scratch, dpi=150)

@@ -40,12 +40,14 @@ def pretrain(
     device: str = "auto",
     save_seconds: float = 60,
     after_step: Callable[[int], None] | None = None,
+    keep_state: bool = False,
 ) -> list[float]:
     """Train `model` in place, save it to `checkpoint` and return each step's loss (NaN: not finite, so skipped).
 
     Called again after a kill, it goes on from its last save and ends on the same weights. Saves are named after the
     model's settings, the recipe and `metadata`, so put in `metadata` whatever else tells runs apart, such as the prior.
-    `after_step` is told how many steps are done.
+    `after_step` is told how many steps are done. With `keep_state`, the last save outlives the run, so that a lost
+    checkpoint is written again without training.
     """
     place = choose_device(device)
     small = sum(parameter.numel() for parameter in model.parameters()) < MIN_BFLOAT16_PARAMETERS
@@ -82,9 +84,12 @@ def pretrain(
             if after_step is not None:
                 after_step(step + 1)
 
+    if keep_state:
+        state.save(unfinished)
     model.load_state_dict(model.state_dict() | state.average)
     save_backbone(model.eval(), checkpoint, description | {"skipped_steps": int(np.isnan(state.losses).sum())})
-    unfinished.unlink(missing_ok=True)
+    if not keep_state:
+        unfinished.unlink(missing_ok=True)
     return state.losses
 
 

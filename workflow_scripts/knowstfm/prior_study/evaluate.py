@@ -8,15 +8,14 @@ import torch
 
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.checkpoint import load_backbone
-from knowstfm.models.device import choose_device
 from knowstfm.models.task import Task
 from knowstfm.prior_study.auc import auc
 from knowstfm.prior_study.tasks import SplitTask
 
 
-def validation_aucs(checkpoint: str | PathLike[str], tasks: Mapping[str, SplitTask], device: str) -> list[float]:
+def validation_aucs(checkpoint: str | PathLike[str], tasks: Mapping[str, SplitTask]) -> list[float]:
     """For each outer fold, the mean AUC over tasks on its inner validation rows. Its test rows play no part."""
-    model = load_backbone(checkpoint).to(choose_device(device))
+    model = load_backbone(checkpoint)
     scores = [
         [
             auc(task.labels[validation], predict(model, task, ~test & ~validation, validation))
@@ -27,13 +26,11 @@ def validation_aucs(checkpoint: str | PathLike[str], tasks: Mapping[str, SplitTa
     return np.nanmean(scores, axis=0).tolist()
 
 
-def out_of_fold(
-    checkpoints: Sequence[str | PathLike[str]], tasks: Mapping[str, SplitTask], device: str
-) -> dict[str, np.ndarray]:
+def out_of_fold(checkpoints: Sequence[str | PathLike[str]], tasks: Mapping[str, SplitTask]) -> dict[str, np.ndarray]:
     """Probabilities (R, K) for each task, every row's from the checkpoint of the fold that it tests."""
     pooled = {name: np.empty((len(task.labels), task.labels.max() + 1), np.float32) for name, task in tasks.items()}
     for fold, checkpoint in enumerate(checkpoints):
-        model = load_backbone(checkpoint).to(choose_device(device))
+        model = load_backbone(checkpoint)
         for name, task in tasks.items():
             pooled[name][task.test[fold]] = predict(model, task, ~task.test[fold], task.test[fold])
     return pooled

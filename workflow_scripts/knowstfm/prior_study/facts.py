@@ -40,6 +40,11 @@ class Facts:
         """The tasks that pass the minority-class filter."""
         return sorted(set(self.tasks.loc[self.tasks["minority"] >= self.study["min_minority"], "dataset"]))
 
+    def gaps(self) -> list[str]:
+        """A note on the tasks that could not be fetched or split."""
+        names = self.study.get("left_out")
+        return [f"Not run, and so in no mean: {', '.join(names)}. They could not be fetched or read."] if names else []
+
     def write(self, folder: str | PathLike[str]) -> None:
         write_record(self.study, Path(folder, "study.json"))
         for name in FRAMES:

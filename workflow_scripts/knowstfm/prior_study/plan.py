@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from random import Random
 from typing import Any
 
 import yaml
 
-from knowstfm.pipeline.config import ConfigError, require_known
-from knowstfm.pipeline.location import WORKFLOW
+from knowstfm.pipeline.config import ConfigError, data_folder, require_known
+from knowstfm.pipeline.digest import checksum
+from knowstfm.pipeline.location import DOWNLOADS, WORKFLOW
+from knowstfm.pipeline.records import read_record
 
 UNTRAINED = "untrained"
 TITLES = {
@@ -34,15 +37,23 @@ def tabarena_tasks() -> dict[str, int]:
     return yaml.safe_load((WORKFLOW / "resources" / "tabarena.yaml").read_bytes())
 
 
-def task_files(names: list[str] | None, data_dir: Path | None, downloads: str) -> list[Path]:
-    """With no names: every table in `data_dir`'s tabarena folder, or else all of TabArena's."""
-    if data_dir is None:
-        require_known("graph_priors.tasks", names or [], tabarena_tasks())
-        return [Path(downloads, "tabarena", f"{name}.parquet") for name in names or tabarena_tasks()]
-    folder = data_dir / "tabarena"
-    # An empty folder is an error only for who asks for the study: Snakemake then names the files that it lacks.
-    names = names or sorted(path.stem for path in folder.glob("*.parquet")) or list(tabarena_tasks())
-    return [folder / f"{name}.parquet" for name in names]
+def task_files(config: Mapping[str, Any]) -> dict[str, Path]:
+    """Each task's file in `data_dir`, or else where it is downloaded to. By default, TabArena's and `data_dir`'s."""
+    names, data_dir = config["graph_priors"]["tasks"], data_folder(config)
+    own = {path.stem: path for path in sorted(data_dir.glob("tabarena/*.parquet"))} if data_dir else {}
+    known = {name: Path(DOWNLOADS, "tabarena", f"{name}.parquet") for name in tabarena_tasks()} | own
+    require_known("graph_priors.tasks", names or [], known)
+    return {name: known[name] for name in names or known}
+
+
+def task_checksums(files: Mapping[str, Path]) -> dict[str, str | None]:
+    """What the splits depend on: a task that arrives or changes makes them again, and one that only moves does not."""
+    return {name: checksum(path) if path.exists() else None for name, path in sorted(files.items())}
+
+
+def left_out_tasks(record: str | PathLike[str]) -> dict[str, str]:
+    """Task -> why the splits lack it."""
+    return read_record(record)["tasks"] if Path(record).exists() else {}
 
 
 def check_study(study: Mapping[str, Any], priors: Mapping[str, Any]) -> None:
@@ -64,6 +75,10 @@ def families_of(*entries: Mapping[str, Any]) -> list[str]:
 def trial_prior(study: Mapping[str, Any], family: str, trial: int) -> dict[str, Any]:
     settings = trial_settings(family, trial, study["search"]["seed"])
     return {"generator": "graph", "weights": {family: 1}, "families": {family: settings}, "shape": study["shape"]}
+
+
+def trial_recipe(study: Mapping[str, Any]) -> dict[str, Any]:
+    return study["recipe"] | {"steps": study["search"]["steps"]}
 
 
 def final_prior(study: Mapping[str, Any], priors: Mapping[str, Any], name: str) -> dict[str, Any]:

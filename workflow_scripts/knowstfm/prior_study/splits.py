@@ -1,6 +1,7 @@
 """Fetching the tasks and splitting them once, so that every prior and every trial is scored on the same rows."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -58,12 +59,29 @@ def split_task(table: pd.DataFrame, protocol: Protocol) -> SplitTask:
     return SplitTask(features.to_numpy(np.float32, na_value=np.nan), categorical, labels, test, validation)
 
 
-def write_splits(tables: Iterable[str | PathLike[str]], protocol: Protocol, path: str | PathLike[str]) -> None:
-    """Each task is named after its file."""
-    arrays = {}
-    for source in tables:
+def try_downloads(files: Mapping[str, Path], data_ids: Mapping[str, int]) -> None:
+    """Download the tasks that are not at hand. A failure is logged, and the others go on."""
+    for name, path in files.items():
         try:
-            arrays[Path(source).stem] = vars(split_task(pd.read_parquet(source), protocol))
-        except ValueError as error:
-            raise ValueError(f"Cannot split {source}: {error}. Mend it, or drop it from `tasks`.") from error
+            if not path.exists():
+                download_task(data_ids[name], path)
+        except Exception:  # scikit-learn's downloader raises many kinds
+            logging.exception("Could not download %s.", name)
+
+
+def write_splits(
+    tables: Iterable[str | PathLike[str]], protocol: Protocol, path: str | PathLike[str]
+) -> dict[str, str]:
+    """Each task is named after its file. Returns those that had to be left out, each with its reason."""
+    arrays, left_out = {}, {}
+    for source in map(Path, tables):
+        try:
+            arrays[source.stem] = vars(split_task(pd.read_parquet(source), protocol))
+        except FileNotFoundError:
+            left_out[source.stem] = f"Could not download {source}. The target `fetch` tries again, and says why."
+        except (ValueError, OSError) as error:
+            left_out[source.stem] = f"Cannot split {source}: {error}. Mend it, or drop it from `tasks`."
+    if not arrays:
+        raise ValueError(" ".join(["The study has no task.", *left_out.values()]))
     write_arrays(arrays, path)
+    return left_out

@@ -1,0 +1,34 @@
+# `snakemake check`: what the run will download, lack and cost, and a short job of each GPU rule.
+# handlers.smk prints the forecast before those jobs queue, and their verdict after.
+
+from knowstfm.experiment.costs import REHEARSAL
+from knowstfm.experiment.readiness import rehearsals
+
+PLANNED_REHEARSALS = []  # filled while planning, if `check` is asked for
+
+
+def rehearsal_records(wildcards):
+    PLANNED_REHEARSALS[:] = expand(rules.rehearse.output.record, gpu_rule=rehearsals(SUPPLIES))
+    return PLANNED_REHEARSALS
+
+
+rule rehearse:
+    output:
+        record=f"{OUT}/check/{{gpu_rule}}.json",
+    log:
+        f"{LOGS}/check/{{gpu_rule}}.log",
+    conda:
+        "../envs/torch.yaml"
+    threads: config["threads"]
+    resources:
+        **resources_for(lambda wildcards: REHEARSAL, mem_mb=8000),
+    params:
+        models=lambda wildcards: rehearsals(SUPPLIES)[wildcards.gpu_rule],
+    script:
+        "../workflow_scripts/rehearse.py"
+
+
+rule check:
+    input:
+        rehearsal_records,
+    localrule: True
