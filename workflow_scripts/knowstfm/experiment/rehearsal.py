@@ -21,7 +21,7 @@ from knowstfm.models.catalog import build_backbone
 from knowstfm.pretrain.job import pretrain_backbone
 
 STEPS = 5
-TOLERANCE = 0.05  # of a loss, probability or attention weight: bfloat16 keeps two or three digits
+TOLERANCE = 0.01  # of a loss, probability or attention weight, in float32
 PANEL = Simulation(samples=36, genes=12, pathways=2, pathway_size=4, planted=1)
 PRIOR = {
     "generator": "graph",
@@ -38,7 +38,12 @@ def rehearse(rule: str, models: Mapping[str, Any], settings: Callable[[], Settin
     """A record of the device, and of each result's largest difference from the CPU's; or of the error."""
     try:
         given = settings()
-        ours, reference = (dict(REHEARSALS[rule](models, each)) for each in (given, REFERENCE))
+        # Five steps in bfloat16 can move a probability by 0.05, so that run has only to stay finite.
+        for name, values in REHEARSALS[rule](models, given):
+            if not np.isfinite(values).all():
+                raise FloatingPointError(f"{name} gave values that are not finite. Try precision=float32.")
+        exact = {**given, "precision": "float32"}
+        ours, reference = (dict(REHEARSALS[rule](models, each)) for each in (exact, REFERENCE))
     except Exception as error:  # for `check` to show, since this job's own terminal is a file on a cluster
         logging.exception("The rehearsal failed.")
         return {"error": f"{type(error).__name__}: {error}"}
