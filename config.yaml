@@ -204,6 +204,7 @@ study:
   out: null # results/<name>/study
   model: default
   adaptation: auto
+  device: auto
   folds: 4
   repeats: 3
   shuffles: 5

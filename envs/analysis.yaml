@@ -7,13 +7,14 @@ dependencies:
   - pip:
       - anndata==0.12.19
       - autorank==1.3.0
+      - beautifulsoup4==4.15.0
       - filelock==4.7.0
-      - fsspec==2026.9.0
       - google-genai==3.12.0
       - h5py==3.16.0
       - jinja2==3.1.6
       - jsonschema==4.26.0
       - matplotlib==3.11.2
+      - narwhals==2.31.0
       - networkx==3.6.1
       - numpy==2.4.6
       - pandas==2.3.3
@@ -28,7 +29,7 @@ dependencies:
       - safetensors==0.8.0
       - scikit-learn==1.9.1
       - scipy==1.17.1
-      - smart-open==7.7.1
       - sparqlwrapper==2.0.0
       - tenacity==9.1.4
       - tqdm==4.70.2
+      - xopen==2.1.0

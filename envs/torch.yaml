@@ -7,14 +7,14 @@ dependencies:
   - pip:
       - anndata==0.12.19
       - autorank==1.3.0
+      - beautifulsoup4==4.15.0
       - filelock==4.7.0
-      - fsspec==2026.9.0
       - h5py==3.16.0
       - jinja2==3.1.6
       - jsonschema==4.26.0
       - matplotlib==3.11.2
+      - narwhals==2.31.0
       - networkx==3.6.1
-      - numba==0.68.1
       - numpy==2.4.6
       - pandas==2.3.3
       - pgmpy==1.1.2
@@ -28,7 +28,6 @@ dependencies:
       - safetensors==0.8.0
       - scikit-learn==1.9.1
       - scipy==1.17.1
-      - smart-open==7.7.1
       - tabicl==2.2.0
       - tabpfn==10.5.0
       - tenacity==9.1.4
@@ -36,3 +35,4 @@ dependencies:
       - tqdm==4.70.2
       - xgboost==3.2.0; sys_platform != "linux"
       - xgboost-cpu==3.2.0; sys_platform == "linux"
+      - xopen==2.1.0

@@ -1,50 +1,39 @@
 # The study of a user's own cohort. `knowstfm study` writes the config section and asks for the target.
 
-from dataclasses import fields
+from knowstfm.study.design import permutation_blocks
+from knowstfm.study.folder import PRODUCTS, STAMPS, WRITTEN
+from knowstfm.study.steps import StudySteps
 
-from knowstfm.cohort.options import GraphOptions, qid_file
-from knowstfm.pipeline.location import LIBRARY
-from knowstfm.study.design import PRODUCTS, Design, permutation_blocks
-
-STUDY = config["study"]
-STUDY_OUT = Path(STUDY["out"] or f"{OUT}/study")
+STUDY = StudySteps(config["study"], config["linking"])
+STUDY_OUT = Path(config["study"]["out"] or f"{OUT}/study")
 STUDY_WORK = STUDY_OUT / "intermediate"
-STUDY_GRAPH = [STUDY_WORK / "graph.npz"] if STUDY["graph"] else []
-STUDY_WEIGHTS = list(LIBRARY.glob("models/default/*.safetensors")) if STUDY["model"] == "default" else [STUDY["model"]]
-DESIGN_KEYS = [field.name for field in fields(Design)]
-GRAPH_KEYS = [field.name for field in fields(GraphOptions)]
-READING_KEYS = [
-    key for key in STUDY if key not in {*DESIGN_KEYS, *GRAPH_KEYS, "out", "repeats", "shuffles", "permutations"}
-]
+STUDY_GRAPH = [STUDY_WORK / "graph.npz"] if config["study"]["graph"] else []
+STUDY_BLOCKS = permutation_blocks(config["study"]["permutations"])
 
 
-# Users' names travel in params, from functions: as inputs or plain params, braces in them would be wildcards.
-def study_settings(*keys):
-    return lambda wildcards: {key: STUDY[key] for key in sorted(keys) if key in STUDY}
+def stamp_of(step, block=None):
+    return STUDY_OUT / STAMPS / f"{step}{f'-{block}' if block else ''}.{STUDY.fingerprint(step)}"
 
 
-def study_files(*keys):
-    """Each file's size and time. Unlike an input, this also notices a file that is replaced by an older one."""
-
-    def states(wildcards):
-        if not STUDY["data"]:
-            raise WorkflowError("The study has no data. Set study.data and study.label, or use `knowstfm study`.")
-        paths = [qid_file(STUDY) if key == "qids" else STUDY.get(key) for key in keys]
-        found = [Path(path).stat() for path in paths if path and Path(path).is_file()]
-        return [(state.st_size, state.st_mtime_ns) for state in found]
-
-    return states
+def every_stamp(wildcards):
+    if not config["study"]["data"]:
+        raise WorkflowError("The study has no data. Set study.data and study.label, or use `knowstfm study`.")
+    steps = ["cohort", *["graph"] * len(STUDY_GRAPH), "arms", "report"]
+    return [*map(stamp_of, steps), *(stamp_of("permutations", block) for block in STUDY_BLOCKS)]
 
 
 rule study:
     input:
-        STUDY_OUT / "report.html",
+        every_stamp,
+        [STUDY_OUT / name for name in PRODUCTS],
     localrule: True
 
 
+# Users' names travel in params, from functions: as inputs or plain params, braces in them would be wildcards.
 rule study_cohort:
     output:
         STUDY_WORK / "cohort.npz",
+        stamp=stamp_of("cohort"),
     log:
         STUDY_OUT / "logs/cohort.log",
     localrule: True  # may download HGNC's table and a platform's annotation
@@ -54,9 +43,7 @@ rule study_cohort:
         mem_mb=growing(4000),
         runtime=growing(20),
     params:
-        code=code("study_cohort.py"),
-        settings=study_settings(*READING_KEYS),
-        files=study_files("data", "samples", "hgnc", "platform"),
+        settings=lambda wildcards: STUDY.reading,
     script:
         "../workflow_scripts/study_cohort.py"
 
@@ -66,6 +53,7 @@ rule study_graph:
         cohort=rules.study_cohort.output[0],
     output:
         STUDY_WORK / "graph.npz",
+        stamp=stamp_of("graph"),
     log:
         STUDY_OUT / "logs/graph.log",
     localrule: True  # may download PrimeKG or ask Wikidata
@@ -75,9 +63,7 @@ rule study_graph:
         mem_mb=growing(4000),
         runtime=growing(30),
     params:
-        code=code("study_graph.py"),
-        settings=study_settings(*GRAPH_KEYS, "data", "hgnc"),
-        files=study_files("graph", "descriptions", "qids"),
+        settings=lambda wildcards: STUDY.graph,
         linking=config["linking"],
     script:
         "../workflow_scripts/study_graph.py"
@@ -87,9 +73,9 @@ rule study_arms:
     input:
         cohort=rules.study_cohort.output[0],
         graph=STUDY_GRAPH,
-        weights=STUDY_WEIGHTS,
     output:
         STUDY_WORK / "outcomes.npz",
+        stamp=stamp_of("arms"),
     log:
         STUDY_OUT / "logs/arms.log",
     conda:
@@ -99,10 +85,9 @@ rule study_arms:
         mem_mb=growing(8000),
         runtime=growing(120),
     params:
-        code=code("study_arms.py"),
-        design=study_settings(*DESIGN_KEYS),
-        repeats=STUDY["repeats"],
-        shuffles=STUDY["shuffles"],
+        design=lambda wildcards: STUDY.design,
+        repeats=config["study"]["repeats"],
+        shuffles=config["study"]["shuffles"],
     script:
         "../workflow_scripts/study_arms.py"
 
@@ -111,9 +96,9 @@ rule study_permutations:
     input:
         cohort=rules.study_cohort.output[0],
         graph=STUDY_GRAPH,
-        weights=STUDY_WEIGHTS,
     output:
         STUDY_WORK / "permutations-{first}-{last}.json",
+        stamp=stamp_of("permutations", "{first}-{last}"),
     log:
         STUDY_OUT / "logs/permutations-{first}-{last}.log",
     wildcard_constraints:
@@ -126,8 +111,7 @@ rule study_permutations:
         mem_mb=growing(8000),
         runtime=growing(120),
     params:
-        code=code("study_permutations.py"),
-        design=study_settings(*DESIGN_KEYS),
+        design=lambda wildcards: STUDY.design,
     script:
         "../workflow_scripts/study_permutations.py"
 
@@ -137,9 +121,11 @@ rule study_report:
         cohort=rules.study_cohort.output[0],
         graph=STUDY_GRAPH,
         outcomes=rules.study_arms.output[0],
-        permutations=[STUDY_WORK / f"permutations-{block}.json" for block in permutation_blocks(STUDY["permutations"])],
+        permutations=[STUDY_WORK / f"permutations-{block}.json" for block in STUDY_BLOCKS],
     output:
-        [directory(STUDY_OUT / name) if name == "figures" else STUDY_OUT / name for name in PRODUCTS],
+        # Not figures/, which Snakemake would empty, with whatever the user has put there.
+        [STUDY_OUT / name for name in (*PRODUCTS, WRITTEN)],
+        stamp=stamp_of("report"),
     log:
         STUDY_OUT / "logs/report.log",
     conda:
@@ -148,8 +134,7 @@ rule study_report:
         mem_mb=growing(4000),
         runtime=growing(20),
     params:
-        code=code("study_report.py"),
-        design=study_settings(*DESIGN_KEYS),
-        sources=study_settings("data", "samples", "graph"),
+        design=lambda wildcards: STUDY.design,
+        sources=lambda wildcards: STUDY.sources,
     script:
         "../workflow_scripts/study_report.py"

@@ -11,6 +11,7 @@ properties:
       out: {$ref: "#/$defs/optional_text"}
       model: {type: string}
       adaptation: {enum: [auto, none, full, lora, knowstfm]}
+      device: {type: string}
       seed: {type: integer, minimum: 0, maximum: 1000000000}
       folds: {type: integer, minimum: 3}
       repeats: {$ref: "#/$defs/count"}
@@ -33,6 +34,7 @@ properties:
       samples_in: {enum: [rows, columns]}
       features: {enum: [genes, general]}
       gene_column: {type: string}
+      value_column: {type: string}
       scale: {enum: [counts, linear, log]}
       hgnc: {type: string}
       platform: {type: string}

@@ -7,11 +7,15 @@ from knowstfm.graphs.index import GraphIndex
 from knowstfm.pipeline.logs import logged
 from knowstfm.study.crossvalidation import compare_arms
 from knowstfm.study.design import Design
+from knowstfm.study.folder import stamped
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with logged(snakemake.log[0]):
-    cohort, design = Cohort.load(snakemake.input.cohort), Design(**snakemake.params.design)
+with logged(snakemake.log[0]), stamped(snakemake.output.stamp):
+    cohort, design = (
+        Cohort.load(snakemake.input.cohort),
+        Design(**snakemake.params.design, device=snakemake.config["study"]["device"]),
+    )
     graph = GraphIndex.load(snakemake.input.graph[0]) if snakemake.input.graph else None
     compare_arms(cohort, graph, design, snakemake.params.repeats, snakemake.params.shuffles).save(snakemake.output[0])

@@ -8,12 +8,16 @@ from knowstfm.pipeline.logs import logged
 from knowstfm.pipeline.records import write_record
 from knowstfm.study.crossvalidation import permuted_scores
 from knowstfm.study.design import Design
+from knowstfm.study.folder import stamped
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with logged(snakemake.log[0]):
-    cohort, design = Cohort.load(snakemake.input.cohort), Design(**snakemake.params.design)
+with logged(snakemake.log[0]), stamped(snakemake.output.stamp):
+    cohort, design = (
+        Cohort.load(snakemake.input.cohort),
+        Design(**snakemake.params.design, device=snakemake.config["study"]["device"]),
+    )
     graph = GraphIndex.load(snakemake.input.graph[0]) if snakemake.input.graph else None
     numbers = range(int(snakemake.wildcards.first), int(snakemake.wildcards.last) + 1)
     write_record({"scores": permuted_scores(cohort, graph, design, numbers)}, snakemake.output[0])

@@ -1,6 +1,9 @@
 """Every format, and every way of saving one, gives the clean file's cohort or names the cause."""
 
 import gzip
+import shutil
+import tracemalloc
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -85,11 +88,185 @@ def test_the_order_of_the_samples_in_the_file_changes_nothing(read, matrix):
     assert_clean(read("x.csv"), matrix)
 
 
-def test_another_encoding_is_named_and_can_be_chosen(read, matrix):
-    matrix.to_csv("x.tsv", sep="\t", encoding="utf-16")
-    with pytest.raises(ValueError, match=r"x\.tsv is not text.*--encoding"):
-        read("x.tsv")
-    assert_clean(read("x.tsv", encoding="utf-16"), matrix)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+def test_the_encodings_that_spreadsheets_write_need_no_option(read, matrix, encoding):
+    matrix.to_csv("x.tsv", sep="\t", encoding=encoding)
+    pd.read_csv("clinical.csv").replace("yes", "réponse").to_csv("sheet.csv", index=False, encoding=encoding)
+    cohort = read("x.tsv", samples="sheet.csv")
+    pd.testing.assert_frame_equal(cohort.features, matrix, check_names=False)
+    assert cohort.classes == ["no", "réponse"]
+
+
+def test_another_encoding_can_be_chosen_and_a_wrong_one_is_named(read, matrix):
+    matrix.to_csv("x.csv")
+    pd.read_csv("clinical.csv").replace("yes", "да").to_csv("sheet.csv", index=False, encoding="cp1251")
+    assert read("x.csv", samples="sheet.csv", samples_encoding="cp1251").classes == ["no", "да"]
+    with pytest.raises(ValueError, match=r"sheet\.csv: It is not text.*--samples-encoding"):
+        read("x.csv", samples="sheet.csv", samples_encoding="utf-8")
+
+
+def zipped(name, members):
+    with zipfile.ZipFile(name, "w", zipfile.ZIP_DEFLATED) as archive:
+        for member, content in members.items():
+            archive.writestr(member, content)
+    return name
+
+
+@pytest.mark.parametrize("name", ["x.csv", "x.csv.gz", "x.xls", "x.xlsx", "x.zip", "x"])
+def test_a_files_content_counts_and_not_its_name(read, matrix, name):
+    matrix.to_excel("workbook.xlsx")
+    text = matrix.to_csv().encode()
+    folder = zipped(
+        "folder", {"data/": "", "data/x.csv.gz": gzip.compress(text), "__MACOSX/data/._x": "\0", "README": ""}
+    )
+    for content in (
+        text,
+        gzip.compress(text),
+        Path("workbook.xlsx").read_bytes(),
+        matrix.to_parquet(),
+        Path(folder).read_bytes(),
+    ):
+        Path(name).write_bytes(content)
+        assert_clean(read(name), matrix)
+
+
+def test_two_tables_in_one_file_are_never_read_as_the_first(read, matrix):
+    with pytest.raises(ValueError, match=r"holds 2 files: 'a\.csv', 'b\.csv'"):
+        read(zipped("x.zip", {"a.csv": matrix[:6].to_csv(), "b.csv": matrix[6:].to_csv()}))
+    with pd.ExcelWriter("x.xlsx") as workbook:
+        matrix[:8].to_excel(workbook, sheet_name="first")
+        matrix[8:].to_excel(workbook, sheet_name="rest")
+    with pytest.raises(ValueError, match=r"'first', 'rest' have the same header.*--sheet"):
+        read("x.xlsx")
+
+
+def test_one_huge_line_is_refused_before_it_is_held(read):
+    with zipfile.ZipFile("x.zip", "w", zipfile.ZIP_DEFLATED) as archive, archive.open("x.csv", "w") as member:
+        for _ in range(300):
+            member.write(b"1," * 500_000)
+    tracemalloc.start()
+    with pytest.raises(ValueError, match="Line 1 is longer than the limit"):
+        read("x.zip")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 150e6
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (gzip.compress(b"RDX3\nX\n\0\0\0\3"), r"R data file.*write\.csv"),
+        (gzip.compress(b"X\n\0\0\0\3\0\4"), r"R data file.*write\.csv"),
+        (b"^DATABASE = GeoMiame\n!Database_name = GEO\n", "GEO SOFT file.*series matrix"),
+        (b"<html><table><tr><td>1", "web page"),
+    ],
+)
+def test_a_format_that_is_not_read_is_refused_as_what_it_is(read, content, message):
+    Path("x").write_bytes(content)
+    with pytest.raises(ValueError, match=message):
+        read("x")
+
+
+@pytest.mark.parametrize("separator", ["\t", ","])
+@pytest.mark.parametrize("seed", range(8))
+def test_stray_quotes_lose_no_row(read, matrix, separator, seed):
+    texts = np.random.default_rng(seed).choice(['"long form', 'short form 5"', "enzyme", '"quoted"'], 6)
+    rows = [["gene", "description", *matrix.index]]
+    rows += [[gene, text, *map(str, matrix[gene])] for gene, text in zip(matrix, texts, strict=True)]
+    Path("x.txt").write_text("".join(separator.join(row) + "\n" for row in rows))
+    assert_clean(read("x.txt"), matrix)
+
+
+@pytest.mark.parametrize("place", [0, 1, 3])
+def test_a_cell_of_several_lines_is_one_cell(read, matrix, place):
+    matrix.to_csv("x.csv")
+    sheet = pd.read_csv("clinical.csv")
+    sheet.insert(place, "Remarks\n(free text)", ["seen twice,\nonce at home", ""] * 6)
+    sheet.to_csv("clinical.csv", index=False)
+    assert_clean(read("x.csv"), matrix)
+
+
+PER_SAMPLE = {
+    "{}.htseq.txt": lambda counts: counts.to_csv(sep="\t", header=False) + "__no_feature\t900000\n",
+    "{}_ReadsPerGene.out.tab": lambda counts: (
+        "N_unmapped\t9\t9\t9\n" + pd.concat([counts, 0 * counts, counts + 1], axis=1).to_csv(sep="\t", header=False)
+    ),
+    "{}.featureCounts": lambda counts: (
+        "# Program:featureCounts\n"
+        + pd.DataFrame(dict.fromkeys(["Chr", "Start", "End", "Strand", "Length"], 1) | {"x.bam": counts}).to_csv(
+            sep="\t", index_label="Geneid"
+        )
+    ),
+    "{}/quant.sf": lambda counts: pd.DataFrame({"Length": 9, "TPM": 1.5, "NumReads": counts}).to_csv(
+        sep="\t", index_label="Name"
+    ),
+}
+
+
+@pytest.mark.parametrize("packing", [None, "zip", "gztar"])
+@pytest.mark.parametrize("layout", PER_SAMPLE)
+def test_one_file_of_counts_for_each_sample(read, matrix, layout, packing):
+    counts = (2**matrix).astype(int)
+    counts.to_csv("x.csv")
+    for sample, row in counts.iterrows():
+        path = Path("counts", layout.format(sample))
+        path.parent.mkdir(exist_ok=True, parents=True)
+        path.write_text(PER_SAMPLE[layout](row))
+        path.with_name(f"{sample}.log").write_text("done\n")
+    assert_clean(
+        read(shutil.make_archive("packed", packing, ".", "counts") if packing else "counts"), read("x.csv").features
+    )
+
+
+def test_a_samples_file_that_is_cut_off_is_named(read, matrix):
+    Path("counts").mkdir()
+    for sample, row in (2**matrix).astype(int).iterrows():
+        row[: 4 if sample == "S-7" else None].to_csv(f"counts/{sample}.txt", sep="\t", header=False)
+    with pytest.raises(ValueError, match=r"S-7\.txt and S-1\.txt list different genes"):
+        read("counts")
+
+
+def test_a_portals_comment_lines_are_not_the_header(read, matrix):
+    matrix.T.to_csv("x.csv")
+    rows = [f"P{n // 2}\t{sample}\t{label}" for n, (sample, label) in enumerate(zip(matrix.index, LABELS, strict=True))]
+    comments = ["#Patient Identifier\tSample\tBest response", "#STRING\tSTRING\tSTRING", "#1\t1\t1"]
+    Path("portal.txt").write_text("\n".join([*comments, "PATIENT_ID\tSAMPLE_ID\tRESPONSE", *rows]))
+    Path("same titles.txt").write_text(Path("portal.txt").read_text().replace("Best response", "Response"))
+    for sheet, label in [("portal.txt", "response"), ("portal.txt", "Best response"), ("same titles.txt", "Response")]:
+        cohort = read("x.csv", samples=sheet, label=label)
+        assert_clean(cohort, matrix)
+        assert list(cohort.group_codes) == sorted([*range(6)] * 2)
+
+
+@pytest.mark.parametrize("sheet", [None, "clinical.csv"])
+def test_a_long_table_is_widened(read, matrix, sheet):
+    long = matrix.assign(response=LABELS).reset_index().melt(["sample", "response"], var_name="Assay", value_name="NPX")
+    long.assign(LOD=np.arange(72) / 9).to_csv("x.csv", index=False)
+    assert_clean(read("x.csv", samples=sheet), matrix)
+    long.rename(columns={"NPX": "a"}).assign(b=np.arange(72) / 9).to_csv("x.csv", index=False)
+    with pytest.raises(ValueError, match=r"one of 'a', 'b'.*--value-column"):
+        read("x.csv", samples=sheet)
+    assert_clean(read("x.csv", samples=sheet, value_column="a"), matrix)
+
+
+def test_visits_of_patients_are_samples_and_no_long_table(read):
+    table = pd.DataFrame({"patient": np.arange(30) // 3, "visit": list("abc") * 10, "glucose": np.arange(30) / 7})
+    table.assign(response=table["patient"] % 2).to_csv("x.csv", index=False)
+    assert read("x.csv", samples=None).features.shape == (30, 2)
+
+
+def test_maxquants_table_gives_true_proteins_with_gaps(read, matrix):
+    intensities = (2 ** (matrix + 15)).round().T
+    intensities.iloc[0, :3] = 0
+    table = pd.concat(
+        [intensities.add_prefix(f"{kind} ") * k for k, kind in enumerate(["LFQ intensity", "Intensity", "iBAQ"], 1)],
+        axis=1,
+    )
+    table = pd.concat([table, table[:3].set_axis(["REV__P1", "CON__P2", "P3"])]).rename_axis("Protein IDs")
+    table.assign(**{"Potential contaminant": [""] * 8 + ["+"], "Peptides": 7}).to_csv("x.txt", sep="\t")
+    cohort = read("x.txt")
+    assert (list(cohort.features), cohort.labels) == (list(matrix), LABELS)
+    np.testing.assert_allclose(cohort.features, np.log2(intensities.T.replace(0, np.nan)), atol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pyarrow as pa
 import pytest
-from knowstfm.cohort.numbers import Cells, parse_numbers
+from knowstfm.io.numbers import Cells, parse_numbers
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -38,7 +38,20 @@ def test_samples_join_by_id_and_those_left_out_are_named(read, matrix):
 
 @pytest.mark.parametrize(
     ("in_data", "in_sheet"),
-    [("S.{}", "s-{} "), ("X{}", "{}"), ("{:03}", "{}"), ("bams/S{}.bam", "S{}"), ("{}", "{}.0")],
+    [
+        ("S.{}", "s-{} "),
+        ("X{}", "{}"),
+        ("{:03}", "{}"),
+        ("bams/S{}.bam", "S{}"),
+        ("{}", "{}.0"),
+        ("S{}.sorted.bam", "S{}"),
+        ("out/S{}_Aligned.sortedByCoord.out.bam", "S{}"),
+        ("LFQ intensity S{}", "S{}"),
+        ("S{}", "run7_S{}_L001"),
+        ("Sample_{}", "{}"),
+        ("TCGA-A1-{:04}-01A-11R-A144-07", "TCGA-A1-{:04}"),
+        ("TCGA.A1.{:04}.01A", "TCGA-A1-{:04}-01"),
+    ],
 )
 def test_ids_that_a_tool_respelt_still_join(read, matrix, in_data, in_sheet):
     matrix.set_axis([in_data.format(number) for number in range(1, 13)]).T.to_csv("x.csv")
@@ -262,3 +275,137 @@ def test_symbols_work_when_hgnc_is_out_of_reach(read, matrix, monkeypatch):
     cohort = read("x.csv", hgnc=None)
     assert list(cohort.features) == list(matrix)
     assert "could not be downloaded" in said(cohort)
+
+
+def test_a_patients_row_serves_the_tumours_aliquots_and_not_the_normal_tissue(read, matrix):
+    patients = [f"TCGA-A1-{number:04}" for number in range(12)]
+    extra = matrix[:2].set_axis([f"{patients[0]}-01B", f"{patients[1]}-11A"]) + 1
+    pd.concat([matrix.set_axis([f"{patient}-01A" for patient in patients]), extra]).T.to_csv("x.csv")
+    change_sheet(sample=patients)
+    cohort = read("x.csv")
+    assert (cohort.labels, list(cohort.group_codes)) == (["no", *LABELS], [0, *range(12)])
+    assert "normal tissue of a patient in the sheet: 'TCGA-A1-0001-11A'" in said(cohort)
+
+
+def test_two_quantities_of_one_sample_are_not_taken_for_two_samples(read, matrix):
+    pd.concat([matrix.T.add_suffix("_count"), matrix.T.add_suffix("_FPKM")], axis=1).to_csv("x.csv")
+    with pytest.raises(ValueError, match="'S-1' fits several samples: 'S-1_FPKM', 'S-1_count'"):
+        read("x.csv")
+
+
+def test_a_sheet_from_r_is_said_to_be_joined_by_its_first_column(read, matrix):
+    matrix.to_csv("x.csv")
+    pd.read_csv("clinical.csv", index_col=0).rename_axis("").to_csv("clinical.csv")
+    assert "joined to the sheet by column 1" in said(read("x.csv"))
+
+
+@pytest.mark.parametrize("title", ["case_id", "bcr_patient_barcode", "Subject No", "USUBJID", "Full name", "source_id"])
+def test_a_column_of_patients_is_found_under_its_many_titles(read, matrix, title):
+    matrix.to_csv("x.csv")
+    change_sheet(**{"patient_sex": ["f", "m", "x"] * 4, title: [f"P{number // 2}" for number in range(12)]})
+    assert list(read("x.csv").group_codes) == sorted([*range(6)] * 2)
+
+
+@pytest.mark.parametrize(("columns", "noise"), [(2000, 0.3), (2000, 1), (20, 0.1)])
+@pytest.mark.parametrize("copies", [1, 2, 3])
+def test_replicates_are_found_from_the_profiles_and_unrelated_samples_are_not(read, columns, noise, copies):
+    rng, patients = np.random.default_rng(copies), np.arange(24).repeat(copies)
+    profiles = 8 + rng.normal(size=(24, columns)) + np.outer(np.arange(24) % 2, rng.normal(size=columns))
+    table = pd.DataFrame(profiles[patients] + rng.normal(0, noise, (len(patients), columns))).add_prefix("G")
+    table.assign(response=patients % 2).rename_axis("sample").to_csv("x.csv")
+    assert list(read("x.csv", samples=None).group_codes) == list(patients)
+    assert len(set(read("x.csv", samples=None, group="none").groups)) == len(patients)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Hc", "Cltc", "Mup1", "Slc25a19", "Cd8a", "Neu"],
+        ["HC", "CLTC", "TRP53", "GM10073", "CD8", "NEU"],
+        list("123456"),
+    ],
+)
+def test_other_species_and_running_numbers_keep_their_names(read, matrix, names):
+    Path("hgnc.tsv").write_text(HGNC + "CLTC\tHc\t\t1\t\nSLC25A19\tMUP1\t\t2\t\n")
+    matrix.set_axis(names, axis=1).T.rename_axis("gene").to_csv("x.csv")
+    features = read("x.csv", hgnc=str(Path("hgnc.tsv").resolve())).features
+    pd.testing.assert_frame_equal(features, matrix.set_axis(names, axis=1), check_names=False)
+
+
+@pytest.mark.parametrize(
+    "name", ["no_feature", "alignment_not_unique", "Unassigned_NoFeatures", "ERCC-00002", "REV__P1", "age", "OS_MONTHS"]
+)
+def test_what_is_no_gene_is_neither_a_feature_nor_in_the_library_size(read, matrix, name):
+    counts = (2**matrix).astype(int)
+    counts.to_csv("clean.csv")
+    for table in (counts.assign(**{name: np.arange(12) * 99 + 5}), counts.assign(**{name: np.arange(12) * 99 + 5}).T):
+        table.to_csv("x.csv")
+        pd.testing.assert_frame_equal(read("x.csv").features, read("clean.csv").features)
+
+
+def test_a_kept_column_is_not_normalised_with_the_genes(read, matrix):
+    counts = (2**matrix).astype(int)
+    counts.to_csv("clean.csv")
+    counts.assign(bmi=np.arange(12) + 20).to_csv("x.csv")
+    expected = read("clean.csv").features.assign(bmi=np.arange(12) + 20.0, age=np.arange(40, 64, 2.0))
+    pd.testing.assert_frame_equal(read("x.csv", keep=["bmi", "age"]).features, expected)
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"keep": ["nosuch"]}, "--keep 'nosuch' is not a column"),
+        ({"drop": ["nosuch"]}, "--drop 'nosuch' is not a column"),
+        ({"keep": ["response"]}, "is the label"),
+        ({"sheet": "Sheet1"}, "no sheet to choose"),
+        ({"value_column": "TP53"}, "--value-column is for"),
+        ({"features": "general", "scale": "counts"}, "--scale and --platform are for genes"),
+        ({"samples": None, "samples_sheet": "a"}, "are for a sample sheet"),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(read, matrix, options, message, transposed):
+    (matrix.T if transposed else matrix).to_csv("x.csv")
+    with pytest.raises(ValueError, match=message):
+        read("x.csv", **options)
+
+
+@pytest.mark.parametrize(
+    "change", [lambda x: 42 - x, lambda x: x + 26, lambda x: (x - 8) * 100], ids=["Ct", "log2 LFQ", "signed"]
+)
+def test_values_that_are_logs_or_signed_are_not_logged(read, matrix, change):
+    change(matrix).T.to_csv("x.csv")
+    np.testing.assert_allclose(read("x.csv").features, change(matrix))
+
+
+@pytest.mark.parametrize("whole", [1, 100])
+def test_proportions_give_the_result_of_their_counts(read, matrix, whole):
+    counts = (2**matrix).astype(int)
+    counts.to_csv("counts.csv")
+    (whole * counts.div(counts.sum(axis=1), axis=0)).to_csv("x.csv")
+    pd.testing.assert_frame_equal(read("x.csv").features, read("counts.csv").features)
+
+
+def test_numbered_columns_are_no_genes(read, matrix):
+    table = pd.DataFrame(np.random.default_rng(0).integers(-600, 600, (12, 300)), matrix.index).add_prefix("V")
+    table.to_csv("x.csv")
+    cohort = read("x.csv")
+    assert cohort.measurement.kind == "general"
+    np.testing.assert_array_equal(cohort.features, table)
+
+
+@pytest.mark.parametrize(
+    ("values", "levels"),
+    [
+        (["AA", "Aa", "aa"], 3),
+        (["A/A", "A/a", "a/a"], 3),
+        (["A", "a", "A"], 2),
+        (["II", "ii", "I"], 2),
+        (["No", "NO", "yes"], 2),
+    ],
+)
+def test_case_tells_alleles_apart_and_nothing_else(read, matrix, values, levels):
+    matrix[["TP53"]].assign(kind=values * 4).to_csv("x.csv")
+    change_sheet(response=values * 4)
+    cohort = read("x.csv")
+    assert cohort.features["kind"].nunique() == len(cohort.classes) == levels

@@ -171,10 +171,12 @@ def test_a_saved_model_is_whole_and_a_newer_or_cut_one_is_refused(simulate, chai
     save_file(load_file(path), tmp_path / "newer", {HEADER_KEY: json.dumps(header | {"format_version": 99})})
     (tmp_path / "cut").write_bytes(path.read_bytes()[:-10])
     (tmp_path / "changed").write_bytes(path.read_bytes()[:-4] + b"flip")
-    del header["sha256"]  # it is optional
-    save_file(load_file(path), tmp_path / "unsummed", {HEADER_KEY: json.dumps(header)})
-    assert_allclose(KnowsTFMClassifier.load(tmp_path / "unsummed").predict_proba(X), fitted.predict_proba(X))
-    for name, message in [("newer", "version 99"), ("cut", "cut short"), ("changed", "is damaged")]:
+    swapped = header | {"classes": header["classes"] | {"values": [1, 0]}}
+    edits = {"swapped": swapped} | {key: {name: header[name] for name in header if name != key} for key in header}
+    for name, edited in edits.items():
+        save_file(load_file(path), tmp_path / name, {HEADER_KEY: json.dumps(edited)})
+    damaged = [(name, "is damaged") for name in ("changed", *edits)]
+    for name, message in [("newer", "version 99"), ("cut", "cut short"), *damaged]:
         with pytest.raises(ValueError, match=message):
             KnowsTFMClassifier.load(tmp_path / name)
 

@@ -1,8 +1,10 @@
 import gzip
+import zipfile
 
 import networkx as nx
 import pandas as pd
 import pytest
+from knowstfm.data.genes import GeneNames
 from knowstfm.graphs import sources
 from knowstfm.graphs.sources import load_graph
 
@@ -134,3 +136,41 @@ def test_a_large_file_is_parsed_once_until_it_changes(tmp_path, monkeypatch):
     write(path, PLAIN * 10_000 + "NA,KRAS\n")
     assert links(load_graph(path)) == LINKS | {"NA-KRAS"}
     assert len(list(cached.parent.iterdir())) == 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_other_encodings_archives_and_parquet(tmp_path, encoding):
+    text = "# Réseau\nsource,target,weight\n" + PLAIN.replace("\n", ",n/a\n")
+    (tmp_path / "edges.csv").write_bytes(text.encode(encoding))
+    (tmp_path / "unnamed").write_bytes(gzip.compress(text.encode(encoding)))
+    with zipfile.ZipFile(tmp_path / "graph.zip", "w") as archive:
+        archive.writestr("folder/sets.gmt", FILES["sets.gmt"].encode(encoding))
+    pd.read_csv(
+        tmp_path / "edges.csv", encoding=encoding, comment="#", na_values=["n/a"], keep_default_na=False
+    ).to_parquet(tmp_path / "edges.parquet")
+    for name in ("edges.csv", "unnamed", "graph.zip", "edges.parquet"):
+        assert links(load_graph(tmp_path / name)) == LINKS
+
+
+def test_numbered_nodes_go_by_their_names_and_are_never_entrez_ids(tmp_path):
+    genes = GeneNames({"70": ("ATM",), "71": ("KRAS",), "72": ("NA",), "73": ("TP53",)})
+    graph = nx.Graph([(70, 71), (72, 73)])
+    nx.write_graphml(graph, tmp_path / "unnamed.graphml")
+    nx.set_node_attributes(graph, {70: "TP53", 71: "MDM2", 72: "ATM", 73: "NA"}, "shared name")
+    nx.write_graphml(graph, tmp_path / "cytoscape.graphml")
+    assert links(load_graph(tmp_path / "cytoscape.graphml", genes)) == {"TP53-MDM2", "ATM-NA"}
+    assert not links(load_graph(tmp_path / "unnamed.graphml", genes))
+    assert not links(load_graph(write(tmp_path / "edges.csv", PLAIN), genes), ["70", "71", "72", "73"])
+
+
+def test_a_human_graph_serves_mouse_genes_by_symbol_and_never_by_alias(tmp_path):
+    genes = GeneNames({"CLTC": ("CLTC",), "HC": ("CLTC",), "1213": ("CLTC",), "ATM": ("ATM",), "MDM2": ("MDM2",)})
+    mouse = ["Hc", "Cltc", "Atm", "Mdm2"]
+    assert links(load_graph(write(tmp_path / "human.csv", "1213,ATM\nATM,MDM2\n"), genes), mouse) == {
+        "Cltc-Atm",
+        "Atm-Mdm2",
+    }
+    assert links(load_graph(write(tmp_path / "mouse.csv", "Hc,Atm\nCltc,Mdm2\n"), genes), mouse) == {
+        "Hc-Atm",
+        "Cltc-Mdm2",
+    }

@@ -49,14 +49,128 @@ def test_too_many_missing_genes_are_refused_and_a_few_are_named(genes, capsys):
     assert Path("predictions.tsv").read_bytes() == earlier
 
 
-def test_a_shift_is_reported_and_can_be_removed(genes, capsys):
-    plain = predict(genes)
-    assert "Warning" not in capsys.readouterr().err
-    predict(genes * 0.7 - 2)
-    assert "Warning: a shift of scale or platform" in capsys.readouterr().err
-    pd.testing.assert_frame_equal(predict(genes * 0.7 - 2, "--align"), plain, atol=0.02)
-    predict((2**genes).astype(int))
-    assert "Training had log values, and these are counts" in capsys.readouterr().err
+@pytest.mark.parametrize(
+    "rescale",
+    [lambda x: x * np.log(2), lambda x: x * np.log10(2), lambda x: (x - x.mean()) / x.std(), lambda x: x + 3],
+    ids=["ln", "log10", "z scores", "offset"],
+)
+def test_another_scale_is_refused_at_both_doors_unless_it_is_aligned_or_allowed(genes, capsys, rescale):
+    plain, model = predict(genes), KnowsTFMClassifier.load("model")
+    Path("predictions.tsv").unlink()
+    assert predict(rescale(genes)) is None
+    assert re.search("another scale or platform.*--align.*--allow-shift", capsys.readouterr().err)
+    assert not Path("predictions.tsv").exists()
+    for rows in (rescale(genes), rescale(genes)[:1]):
+        with pytest.raises(ValueError, match="another scale or platform"):
+            model.predict(rows)
+    pd.testing.assert_frame_equal(predict(rescale(genes), "--align"), plain, atol=0.02)
+    assert len(predict(rescale(genes), "--allow-shift")) == 40
+
+
+def test_one_class_or_one_sample_is_no_shift_and_prints_no_warning(panel, genes, capsys):
+    for rows in (genes[panel["label"] == "class-1"], genes[:1]):
+        assert list(predict(rows)["prediction"]) == list(panel["label"][rows.index])
+    assert not capsys.readouterr().err
+
+
+def test_a_sample_that_lacks_most_genes_is_refused_by_name(genes, capsys):
+    genes.iloc[3, 10:] = np.nan
+    assert predict(genes) is None
+    assert f"lack over 50% of the model's features: {genes.index[3]!r}" in capsys.readouterr().err
+
+
+def fit_counts(counts, labels):
+    counts.T.to_csv("counts.csv")
+    labels.to_csv("labels.csv")
+    assert main(["fit", "counts.csv", "--samples", "labels.csv", "--label", "label", "--hgnc", "none"]) == 0
+
+
+@pytest.fixture
+def counts():
+    """Simulated counts of 400 genes. The first 100 hold a twentieth of the reads, and ten of them differ by class."""
+    rng, labels = (
+        np.random.default_rng(0),
+        pd.Series(["no", "yes"] * 30, name="label").add_prefix("S").rename_axis("id"),
+    )
+    logs = rng.normal(9, 1, 400) - 3 * (np.arange(400) < 100) + rng.normal(0, 0.4, (60, 400))
+    logs[1::2, :10] += 1
+    return pd.DataFrame(rng.poisson(2**logs), labels.index).add_prefix("SIM"), labels
+
+
+def test_counts_are_normalised_over_the_genes_that_both_cohorts_have(counts):
+    counts, labels = counts
+    few = counts.iloc[:, :100]
+    fit_counts(few[:40], labels[:40])
+    expected = predict(few[40:])
+    assert (expected["prediction"] == labels[40:]).mean() > 0.9
+    pd.testing.assert_frame_equal(predict(counts[40:]), expected, atol=1e-6)
+    fit_counts(counts[:40], labels[:40])
+    pd.testing.assert_frame_equal(predict(few[40:], "--max-missing", "0.9"), expected, atol=1e-6)
+
+
+def test_a_loaded_model_normalises_raw_counts_as_predict_does(counts):
+    counts, labels = counts
+    fit_counts(counts[:40], labels[:40])
+    expected, model, new = predict(counts[40:]).iloc[:, 1:], KnowsTFMClassifier.load("model"), counts[40:]
+    shares = new.div(new.sum(axis=1), axis=0)
+    for given in (new, 3 * new, shares, np.log2(shares * 1e6 + 1)):
+        np.testing.assert_allclose(model.predict_proba(given), expected, atol=1e-6)
+
+
+def test_a_column_of_the_sheet_is_kept_as_it_is_and_asked_for_again(counts, capsys):
+    counts, labels = counts
+    ages = np.where(labels == "yes", 70, 40) + np.arange(60) % 12
+    counts.iloc[:, 20:50].T.to_csv("counts.csv")
+    labels.to_frame().assign(age=ages).to_csv("sheet.csv")
+    command = ["fit", "counts.csv", "--samples", "sheet.csv", "--label", "label", "--hgnc", "none", "--keep"]
+    assert main([*command, "nosuchcolumn"]) == 1
+    assert "--keep 'nosuchcolumn' is not a column" in capsys.readouterr().err
+    assert main([*command, "age"]) == 0
+    model = KnowsTFMClassifier.load("model")
+    assert model.feature_names_in_[model.feature_importances_.argmax()] == "age"
+    assert predict(counts) is None
+    assert re.search("'age'.*--samples", capsys.readouterr().err)
+    assert list(predict(counts, "--samples", "sheet.csv")["prediction"]) == list(labels)
+    assert list(model.predict(counts.iloc[:, 20:50].assign(age=ages))) == list(labels)
+
+
+def test_genotypes_stay_apart_in_a_new_cohort_that_has_only_some(capsys):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"genotype": ["AA", "Aa", "aa"] * 20, "age": rng.integers(30, 80, 60)}).rename_axis("id")
+    table.assign(ill=["no", "no", "yes"] * 20).to_csv("table.csv")
+    assert main(["fit", "table.csv", "--label", "ill"]) == 0
+    assert set(predict(table[::3])["prediction"]) == {"no"}
+    assert set(predict(table[2::3])["prediction"]) == {"yes"}
+    assert predict(table.assign(genotype=[0, 1, 2] * 20)) is None
+    assert "categories that training did not: 'genotype'" in capsys.readouterr().err
+
+
+def test_only_a_commands_own_product_is_replaced(panel, genes, capsys):
+    assert predict(genes) is not None and predict(genes) is not None and main(FIT) == 0
+    panel.to_excel("clinical.xlsx")
+    pd.read_csv("predictions.tsv", sep="\t").assign(checked="by the lab").to_csv("annotated.tsv", sep="\t", index=False)
+    for name in ("clinical.xlsx", "annotated.tsv"):
+        before = Path(name).read_bytes()
+        assert predict(genes, "--out", name) is None
+        assert main([*FIT, "--out", name]) == 1
+        assert capsys.readouterr().err.count(f"--out {name} exists") == 2
+        assert Path(name).read_bytes() == before
+    assert predict(genes, "--out", "new.xlsx") is None
+    assert not Path("new.xlsx").exists()
+
+
+@pytest.mark.parametrize("title", ["full_name", "who"])
+def test_peoples_names_are_neither_features_nor_stored(title):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"weight": rng.normal(70, 9, 40), title: [f"Firstname Surname{n // 2}" for n in range(40)]})
+    labels = np.array(["no", "yes"] * 20)
+    table.assign(ill=labels).to_csv("table.csv", index=False)
+    assert main(["fit", "table.csv", "--label", "ill"]) == 0
+    with pytest.warns(UserWarning, match=title):
+        KnowsTFMClassifier().fit(table, labels).save("from python")
+    for path in ("model", "from python"):
+        assert list(KnowsTFMClassifier.load(path).selected_features_) == ["weight"]
+        assert b"surname" not in Path(path).read_bytes().lower()
 
 
 def test_other_files_are_neither_loaded_nor_overwritten(genes, capsys, monkeypatch):
@@ -64,7 +178,7 @@ def test_other_files_are_neither_loaded_nor_overwritten(genes, capsys, monkeypat
     assert "matrix.tsv is not a whole model" in capsys.readouterr().err
     assert main(["predict", "model", "matrix.tsv", "--out", "model"]) == 1
     assert "one of the inputs" in capsys.readouterr().err
-    monkeypatch.setattr("knowstfm.cohort.model.FORMAT_VERSION", 0)
+    monkeypatch.setattr("knowstfm.estimator.storage.FORMAT_VERSION", 0)
     assert predict(genes) is None
     assert "Upgrade knowstfm" in capsys.readouterr().err
 
@@ -94,5 +208,5 @@ def test_a_general_table_with_wikidata_links(monkeypatch, capsys):
     # Here the stages look like numbers, and sodium is in other units.
     new = table[stage != "3a"].rename(columns=str.upper).rename_axis("id")
     assert list(predict(new)["prediction"]) == ["no", "yes"] * 20
-    predict(new.assign(SODIUM=new["SODIUM"] * 2.3))
-    assert "shift of scale in 'sodium'" in capsys.readouterr().err
+    assert predict(new.assign(SODIUM=new["SODIUM"] * 2.3)) is None
+    assert "other units than in training: 'sodium'" in capsys.readouterr().err

@@ -67,7 +67,7 @@ def cross_validated(rows, codes, groups, folds, means):
 @pytest.mark.parametrize(
     ("patients", "replicates", "effect"), [(40, 1, 0), (100, 1, 0), (30, 3, 0), (100, 1, 0.5), (60, 1, 1.3)]
 )
-def test_intervals_cover_the_truth_and_equal_methods_tie(patients, replicates, effect):
+def test_intervals_cover_the_truth_and_neither_of_two_equal_methods_wins(patients, replicates, effect):
     """Two rules of equal skill, on separate columns, in 200 simulated studies. Nominally both shares are 0.95."""
     groups, means = np.arange(patients).repeat(replicates), effect * (np.arange(100) < 5)
     codes, covered, tied = groups % 2, [], []
@@ -79,7 +79,7 @@ def test_intervals_cover_the_truth_and_equal_methods_tie(patients, replicates, e
         )
         interval = score_interval(first, codes, groups)
         covered.append(interval.low <= truth <= interval.high)
-        tied.append(difference(first, [second], codes, groups).outcome == "tie")
+        tied.append(difference(first, [second], codes, groups).outcome not in ("better", "worse"))
     print(f"covered {np.mean(covered):.3f}, tied {np.mean(tied):.3f}")
     assert np.mean(covered) >= 0.92
     assert 0.92 <= np.mean(tied) < 1
@@ -113,7 +113,7 @@ def verdict_of(model, rivals, permuted=AT_CHANCE, maps=None):
         (GOOD, POOR, "better", "No, KnowsTFM beat both", "Yes, the real graph did better"),
         (POOR, GOOD, "worse", "Yes, logistic regression and random forest did better", "No, the real graph did worse"),
         (GOOD, GOOD, "tie", "Yes, it is a tie", "No, it is a tie"),
-        (GOOD, predictions(slice(3, 11)), "tie", "Yes, it is a tie", "No, it is a tie"),
+        (GOOD, predictions(slice(3, 11)), "too few samples to tell", "Too few samples", "Too few samples"),
     ],
 )
 def test_text_table_and_plot_name_the_same_winner(model, rivals, outcome, on_baselines, on_graph):
@@ -124,14 +124,14 @@ def test_text_table_and_plot_name_the_same_winner(model, rivals, outcome, on_bas
     ours, *others = verdict.rows.values()
     assert [row.lead.outcome for row in others] == [outcome] * 4
     assert [text.get_text() for text in figures.comparison(verdict).axes[1].texts] == [outcome] * 4
-    if outcome != "tie":  # a loss runs the other way
+    if outcome in ("better", "worse"):  # a loss runs the other way
         assert (ours.log_loss < others[0].log_loss) == (outcome == "better")
 
 
 def test_a_graph_within_the_spread_of_its_shuffled_maps_has_not_won():
     verdict = verdict_of(GOOD, POOR, maps=[GOOD, *[POOR] * 4])
     assert verdict.rows["shuffled"].lead.value > 0.2
-    assert verdict.rows["shuffled"].lead.outcome == "tie"
+    assert verdict.rows["shuffled"].lead.outcome == "too few samples to tell"
 
 
 @pytest.mark.parametrize(
@@ -144,4 +144,8 @@ def test_a_graph_within_the_spread_of_its_shuffled_maps_has_not_won():
     ],
 )
 def test_a_yes_needs_both_the_interval_and_the_permutation_test(model, permuted, headline):
-    assert verdict_of(model, POOR, permuted).answers("response")[0].headline.startswith(headline)
+    assert verdict_of(model, GUESSED, permuted).answers("response")[0].headline.startswith(headline)
+
+
+def test_the_answer_is_never_no_when_a_baseline_finds_the_signal():
+    assert verdict_of(GUESSED, GOOD).answers("response")[0].headline.startswith("Probably: random forest scores 95%")

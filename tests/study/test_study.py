@@ -1,8 +1,12 @@
 """The study, from its cross-validation to the command that runs it through Snakemake."""
 
 import os
+import shutil
+import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from dataclasses import fields, replace
 from html.parser import HTMLParser
 from pathlib import Path
@@ -11,16 +15,17 @@ from xml.etree import ElementTree
 import networkx as nx
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from knowstfm.cli import build_parser, main
-from knowstfm.cohort.cohort import Cohort
 from knowstfm.cohort.options import CohortOptions
 from knowstfm.cohort.reading import read_cohort
 from knowstfm.graphs.sources import load_graph
 from knowstfm.pipeline.config import schema
-from knowstfm.study import crossvalidation
+from knowstfm.study import crossvalidation, steps
 from knowstfm.study.crossvalidation import compare_arms, permuted_scores
 from knowstfm.study.design import Design, permutation_blocks
+from knowstfm.study.launch import study_settings
 from knowstfm.study.report import write_report
 from sklearn.metrics import balanced_accuracy_score
 
@@ -107,10 +112,60 @@ def test_the_command_writes_a_report_and_resumes(panel, capfd):
     assert Path("my study/report.html").read_text() == page
     assert {path: path.stat().st_mtime_ns for path in fits} == fits
 
-    pd.read_csv("clinical.csv")[2:].to_csv("clinical.csv", index=False)
-    os.utime("clinical.csv", (0, 0))
-    assert main([*command, "--snakemake", "--until", "study_cohort"]) == 0
-    assert len(Cohort.load("my study/intermediate/cohort.npz").labels) == 38
+    # A copy lacks Snakemake's records. The new sheet has the old one's size and time, and two labels swapped.
+    shutil.copytree("my study", "copy", ignore=shutil.ignore_patterns(".*"))
+    Path("copy/figures/mine.svg").write_text("mine")
+    state, sheet = Path("clinical.csv").stat(), pd.read_csv("clinical.csv")
+    sheet.assign(response=np.random.default_rng(0).permutation(sheet["response"])).to_csv("clinical.csv", index=False)
+    os.utime("clinical.csv", ns=(state.st_atime_ns, state.st_mtime_ns))
+    assert main(["study", *FILES, "--folds", "3", "--repeats", "1", "--out", "copy"]) == 0
+    assert "No better than chance" in Path("copy/verdict.txt").read_text()
+    assert Path("copy/figures/mine.svg").read_text() == "mine"
+    assert not Path("copy/figures/subnetwork.svg").exists()
+
+    Path("my study/genes.tsv").write_text("with my notes")
+    assert main(command) == 1
+    assert "'genes.tsv' changed since the study wrote its report" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["study.yaml", "figures/roc.svg", "logs/report.log"])
+def test_another_file_of_a_products_name_is_never_replaced(panel, capsys, name):
+    Path("out", name).parent.mkdir(parents=True)
+    Path("out", name).write_text("name: mine")
+    assert main(["study", *FILES, "--out", "out"]) == 1
+    assert f"would overwrite {name}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_killing_the_command_stops_its_jobs_even_with_a_read_only_home(panel, monkeypatch, number):
+    for name in ("KNOWSTFM_CACHE", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(Path("matrix.tsv").absolute()))  # not even root can write below a file
+    command = [sys.executable, "-c", "import sys, knowstfm.cli; sys.exit(knowstfm.cli.main())", "study", *FILES]
+    with psutil.Popen([*command, "--permutations", "9999", "--cores", "1"]) as study:
+        while not list(Path("study/logs").glob("permutations*")):
+            assert study.poll() is None
+            time.sleep(0.1)
+        started = study.children(recursive=True)
+        study.send_signal(number)
+    deadline = time.monotonic() + 20
+    while any(map(is_running, started)) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert len(started) > 1 and not any(map(is_running, started))
+
+
+def is_running(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def test_a_checkpoints_study_follows_the_code_of_every_backbone(monkeypatch):
+    asked = []
+    monkeypatch.setattr(steps, "model_code", lambda script, backbone: asked.append(backbone))
+    for model in ("default", "nano.safetensors"):
+        steps.StudySteps(study_settings({"data": "x.csv", "model": model}), {}).fingerprint("arms")
+    assert asked == ["kernelnet"] * 2 + [None] * 2
 
 
 @pytest.mark.parametrize(

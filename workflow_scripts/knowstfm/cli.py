@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from knowstfm.cohort.cohort import Cohort
     from knowstfm.graphs.index import GraphIndex
 
-_DATA = "matrix or table: CSV, TSV, Excel, Parquet, GCT, GEO series matrix or AnnData"
+_DATA = "matrix or table (CSV, TSV, Excel, Parquet, GCT, GEO series matrix, AnnData), or a folder of count files"
+_DEVICE = "cpu, cuda or cuda:N (default: a GPU if one works)"
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -62,6 +63,7 @@ def build_parser() -> ArgumentParser:
         learning.add_argument("--out", default=out, help="where to write (default: %(default)s)")
         learning.add_argument("--model", metavar="FILE", help="a pretrained checkpoint (default: the shipped model)")
         learning.add_argument("--adaptation", choices=("auto", "none", "full", "lora", "knowstfm"), help="fine-tuning")
+        learning.add_argument("--device", metavar="NAME", help=_DEVICE)
         learning.add_argument("--seed", type=int, metavar="N", help="of every random choice")
         _add_options(learning, "labels", options.LabelOptions)
         _add_options(learning, "knowledge graph", options.GraphOptions)
@@ -88,8 +90,11 @@ def build_parser() -> ArgumentParser:
     predict.add_argument("model", metavar="MODEL", help="a file written by `knowstfm fit`")
     predict.add_argument("data", metavar="DATA", help=_DATA)
     predict.add_argument("--out", default="predictions.tsv", help="where to write (default: %(default)s)")
+    predict.add_argument("--samples", metavar="FILE", help="sample sheet, if the model uses some of its columns")
+    predict.add_argument("--device", metavar="NAME", default="auto", help=_DEVICE)
     _add_options(predict, "differences from the training samples", options.PredictOptions)
     _add_reading_options(predict)
+    _add_options(predict, "the same, for the sample sheet", options.TableOptions, "samples_")
 
     run = commands.add_parser("run", help="run Snakemake on the packaged workflow")
     run.usage = "knowstfm run [TARGET ...] [Snakemake's options]"
@@ -112,11 +117,14 @@ def _add_options(parser: ArgumentParser, title: str, kind: Any, prefix: str = ""
 
 def _study(given: dict[str, Any]) -> int:
     from knowstfm.study.design import usable_folds
-    from knowstfm.study.launch import require_own_folder, run_study, study_settings
+    from knowstfm.study.folder import require_own_folder
+    from knowstfm.study.launch import run_study, study_settings
 
     folder, cores = Path(given.pop("out")), given.pop("cores", None)
     own_arguments = given.pop("snakemake", [])
     extra = (["--profile", given.pop("profile")] if "profile" in given else []) + own_arguments
+    if "shuffles" in given and "graph" not in given:
+        raise ValueError("--shuffles counts the shuffled maps of a graph. Add --graph, or leave it out.")
     settings = study_settings(given)
     require_own_folder(folder)
     # The rules read the files again. Reading them here first shows a mistake at once, and spares an earlier report.
@@ -135,31 +143,40 @@ def _study(given: dict[str, Any]) -> int:
 def _fit(given: dict[str, Any]) -> int:
     from knowstfm.study.launch import study_settings
 
-    out, balanced = _output(given), given.pop("class_weight") == "balanced"
+    out, balanced = _output(given, "a fitted model", _is_model), given.pop("class_weight") == "balanced"
     settings = study_settings(given)
     cohort, graph = _read(settings)
 
-    from knowstfm.cohort.model import CohortModel
+    import pandas as pd
 
-    chosen = {"model": settings["model"], "adaptation": settings["adaptation"], "random_state": settings["seed"]}
-    model = CohortModel.fit(cohort, graph=graph, class_weight="balanced" if balanced else None, **chosen)
-    model.save(out)
-    print(f"Saved {out}. {model.privacy_notice}")
+    from knowstfm.estimator import KnowsTFMClassifier
+
+    chosen = {key: settings[key] for key in ("model", "adaptation", "device")} | {"random_state": settings["seed"]}
+    model = KnowsTFMClassifier(graph=graph, class_weight="balanced" if balanced else None, **chosen)
+    labels = pd.Series(cohort.labels, cohort.features.index, name=cohort.label_name)
+    model.fit(cohort.model_input, labels, cohort.measurement).save(out)
+    print(
+        f"Saved {out}. The model holds the labels and values of its {len(labels):,} training samples, without their "
+        "ids. Share it only as you would share those data."
+    )
     return 0
 
 
 def _predict(given: dict[str, Any]) -> int:
-    out, tolerance = _output(given), pick(options.PredictOptions, given)
+    from knowstfm.cohort.writing import is_prediction_table, require_text_name, write_table
 
-    from knowstfm.cohort.model import CohortModel
-    from knowstfm.cohort.writing import write_table
+    out, tolerance = _output(given, "a table of predictions", is_prediction_table), pick(options.PredictOptions, given)
+    require_text_name(out)
 
+    from knowstfm.estimator import KnowsTFMClassifier
+    from knowstfm.study.prediction import predict_files
+
+    model = KnowsTFMClassifier.load(given["model"], given["device"])
     notes: list[str] = []
     try:
-        table = CohortModel.load(given["model"]).predict(CohortOptions.from_flat(given), tolerance, notes)
+        table = predict_files(model, CohortOptions.from_flat(given), tolerance, notes)
     finally:
-        for note in notes:
-            print(note, file=sys.stderr if note.startswith("Warning") else sys.stdout, flush=True)
+        print(*notes, sep="\n", flush=True)
     write_table(table, out)
     counts = ", ".join(f"{count} {name}" for name, count in table["prediction"].value_counts().items())
     print(f"Saved {out}: {counts}.")
@@ -167,24 +184,33 @@ def _predict(given: dict[str, Any]) -> int:
 
 
 def _read(settings: dict[str, Any]) -> "tuple[Cohort, GraphIndex | None]":
-    from knowstfm.cohort.graph import cohort_graph
+    from knowstfm.cohort.graph import cohort_graph, describe_match
     from knowstfm.cohort.reading import read_cohort
 
     if settings["model"] != "default" and not Path(settings["model"]).is_file():
         raise ValueError(f"--model {settings['model']!r} is not a file. Give a pretrained checkpoint, or 'default'.")
+    pick(options.GraphOptions, settings)
     cohort = read_cohort(CohortOptions.from_flat(settings))
     print(*cohort.notes, sep="\n", flush=True)
     if not settings.get("graph"):
         return cohort, None
     graph = cohort_graph(cohort, settings)
-    known = graph.covers(cohort.features.columns)
-    print(f"The graph knows {known.sum():,} of the {len(known):,} {cohort.noun}s.", flush=True)
+    print(describe_match(cohort, graph), flush=True)
     return cohort, graph
 
 
-def _output(given: dict[str, Any]) -> Path:
+def _output(given: dict[str, Any], product: str, is_ours: Callable[[Path], bool]) -> Path:
+    """A command replaces an earlier product of its own, and no other file."""
     out = Path(given.pop("out"))
     inputs = [Path(given[key]) for key in ("data", "samples", "graph", "model", "hgnc", "platform") if key in given]
     if out.is_dir() or (out.exists() and any(path.exists() and out.samefile(path) for path in inputs)):
         raise ValueError(f"--out {out} is {'a folder' if out.is_dir() else 'one of the inputs'}. Name another file.")
+    if out.exists() and not (out.is_file() and (not out.stat().st_size or is_ours(out))):
+        raise ValueError(f"--out {out} exists, and is not {product} from knowstfm. Name another file, or delete it.")
     return out
+
+
+def _is_model(path: Path) -> bool:
+    from knowstfm.estimator.storage import is_fitted_model
+
+    return is_fitted_model(path)

@@ -1,18 +1,18 @@
 """A labelled cohort, ready to learn from, and its file."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from knowstfm.cohort.features import Measurement
-from knowstfm.cohort.names import fold
+from knowstfm.data.names import fold
+from knowstfm.features.normalisation import Measurement
 from knowstfm.files import atomic_path, check_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 had no `sheet`, and no covariates
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Cohort:
     group_name: str | None
     measurement: Measurement
     notes: list[str]  # what was recognised and done, in sentences
+    sheet: dict[str, list[str]] = field(default_factory=dict)  # the samples' other columns, which are no features
 
     @property
     def classes(self) -> list[str]:
@@ -41,6 +42,12 @@ class Cohort:
     @property
     def noun(self) -> str:
         return "gene" if self.measurement.kind == "genes" else "feature"
+
+    @property
+    def model_input(self) -> pd.DataFrame:
+        """The features, with their text marked as categories, which the estimator then does not take for ids."""
+        text = self.features.columns[self.features.dtypes == np.dtype(object)]
+        return self.features.astype(dict.fromkeys(text, "category")) if len(text) else self.features
 
     def save(self, path: str | PathLike[str]) -> None:
         """One .npz file. Parquet pays for every column, which makes it slow on 20,000 genes."""
@@ -63,4 +70,4 @@ class Cohort:
         features = pd.DataFrame(numbers, ids, [name for name in columns if name not in text])
         if text:
             features = features.join(pd.DataFrame(text, ids, dtype=object))[columns]
-        return cls(**header | {"features": features, "measurement": Measurement(**header["measurement"])})
+        return cls(**header | {"features": features, "measurement": Measurement.from_header(header["measurement"])})

@@ -1,4 +1,4 @@
-"""An expression matrix: its scale and its gene names. Every step works within a sample, and none sees a label."""
+"""An expression matrix: which rows are genes, their scale and their names."""
 
 import re
 from functools import lru_cache
@@ -11,19 +11,31 @@ from knowstfm.cohort.samples import Samples
 from knowstfm.data.genes import GeneNames, date_genes, load_hgnc, merge_genes, name_key, read_hgnc
 from knowstfm.data.probes import load_probes, read_probes
 from knowstfm.data.retries import Retries, ServiceError
+from knowstfm.data.species import are_running_numbers, look_like_rodent_genes
+from knowstfm.features.normalisation import guess_scale, to_log_scale, zeros_are_gaps
 from knowstfm.messages import listed
-
-SCALES = {"counts": "counts", "linear": "linear values", "log": "log values"}
 
 _IDENTIFIERS = {
     "Ensembl ids": r"ENS[A-Z]*\d{11}(\.\d+)?",
     "probes": r".*_[as]t|ILMN_\d+|A_\d+_P\d+|cg\d{8}",
     "numeric ids": r"\d+",
-    "symbols": r"[A-Z]([A-Z0-9]*(orf\d+)?|[a-z0-9]{1,6})([-.][A-Za-z0-9]+)*|(?i:g|gene)[_-]?\d+",  # also of mice
+    "numbered columns": r"(?i:[vxfc]|pc|var|col(umn)?|feat(ure)?|attr?|dim|band|pixel)[_. ]?\d+",
+    "symbols": r"[A-Z]([A-Z0-9]*(orf\d+)?|[a-z0-9]{1,8})([-.][A-Za-z0-9]+)*|(?i:g|gene)[_-]?\d+",  # also of mice
 }
-_COUNTER_TOTALS = re.compile(r"__[a-z_]+|N_(unmapped|multimapping|noFeature|ambiguous)")  # of HTSeq and STAR
+_NOT_GENES = {
+    "The read counter's totals": re.compile(
+        r"X?__[a-z]\w+|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique"  # HTSeq, new and old
+        r"|N_(unmapped|multimapping|noFeature|ambiguous)|Assigned|Unassigned_\w+"  # STAR and featureCounts
+    ),
+    "Spike-ins and control probes": re.compile(r"ERCC[-._]\d{5}|SIRV\d+|AFFX[-.].*|(POS|NEG)_[A-H](\(.*\))?"),
+    "Decoys and contaminants": re.compile(r"(REV__|CON__|rev_|contam_|DECOY_|Cont_).+"),
+}
+_SCALE_NOTES = {
+    "counts": "Values are counts or abundances, and became log2(counts per million + 1) in each sample (--scale).",
+    "linear": "Values are on a linear scale, and became log2(x + 1) (--scale).",
+    "log": "Values are neither counts nor intensities, and are used as they are, as logs would be (--scale).",
+}
 _WITH_ENTREZ_ID = re.compile(r"([^|]+)\|(\d+)|(\S+) \((\d+)\)")  # TCGA's TP53|7157 and DepMap's TP53 (7157)
-_ABOVE_ANY_LOG = 32  # log2 of a measured abundance stays below this
 _WIDE = 200  # from here on, columns that are named like symbols are genes; from ten times as many, any are
 _ONE_QUICK_TRY = Retries(attempts=1, timeout=10)
 
@@ -39,22 +51,11 @@ def identifier_kind(names: list[str]) -> str:
 def looks_like_genes(names: list[str], transposed: bool) -> bool:
     """Whether numeric features are genes. A clinical table has ALB and AST, or V1 to V40; a panel has TP53 and CD8A."""
     kind, stems = identifier_kind(names), {re.sub(r"\d+", "", name) for name in names}
-    if transposed or kind in ("Ensembl ids", "probes") or len(names) >= _WIDE * (10 if kind == "names" else 1):
+    say_nothing = kind in ("names", "numbered columns") or are_running_numbers(names)
+    if transposed or kind in ("Ensembl ids", "probes") or len(names) >= _WIDE * (10 if say_nothing else 1):
         return True
     numbered = sum(any(map(str.isdigit, name)) for name in names)
     return kind == "symbols" and numbered >= len(names) / 2 and len(stems) >= len(names) / 2
-
-
-def guess_scale(values: np.ndarray) -> str:
-    seen = values[np.isfinite(values)]
-    if not len(seen):
-        return "log"
-    whole = (seen % 1 == 0).all()
-    # One stray value, such as a code of 9999 for a gap, must not decide.
-    if np.quantile(seen, 0.999 if whole else 0.995, method="lower") <= _ABOVE_ANY_LOG:
-        return "log"
-    # Estimated counts, TPM and FPKM are not whole, but unlike intensities they are often exactly zero.
-    return "counts" if seen.min() >= 0 and (whole or (seen == 0).mean() > 0.02) else "linear"
 
 
 @lru_cache(maxsize=2)
@@ -64,41 +65,35 @@ def gene_names(hgnc: str | None) -> GeneNames:
         return GeneNames() if hgnc == "none" else read_hgnc(hgnc)
     try:
         return load_hgnc(_ONE_QUICK_TRY)
-    except ServiceError:
+    except (ServiceError, OSError):
         return GeneNames()
 
 
 def read_expression(
-    samples: Samples, options: FeatureOptions, platform: str | None, notes: list[str]
+    samples: Samples, options: FeatureOptions, platform: str | None, notes: list[str], trained_on: str | None = None
 ) -> tuple[pd.DataFrame, str]:
-    """Log-scale values under approved symbols, and the scale that the file was on."""
-    names = samples.table.header
-    if totals := [name for name in names if _COUNTER_TOTALS.fullmatch(name)]:
-        notes.append(f"The read counter's totals are not genes: {listed(totals)}.")
-    genes = [column for column, name in enumerate(names) if name not in totals]
+    """Log-scale values under approved symbols, and the scale that the file was on.
+
+    `trained_on` is the scale of a model's training samples: a few new ones cannot tell TPM from intensities.
+    """
+    names, others = samples.table.header, set()
+    for title, pattern in _NOT_GENES.items():
+        if found := [name for name in names if pattern.fullmatch(name)]:
+            notes.append(f"{title} are not genes: {listed(found)}.")
+            others.update(found)
+    genes = [column for column, name in enumerate(names) if name not in others]
     values, names = samples.table.numbers[:, genes], [names[column] for column in genes]
     scale = options.scale or guess_scale(values)
-    table = pd.DataFrame(_to_log_scale(values, scale, samples.ids, notes), samples.ids, _bare_names(names))
+    if not options.scale and "log" not in (scale, trained_on or "log") and not (values < 0).any():
+        scale = trained_on or scale
+    if scale != "counts" and zeros_are_gaps(values):
+        notes.append("Zeros lie far below every other value, so they are taken to mean not measured.")
+        values = np.where(values == 0, np.nan, values)
+    notes.append(_SCALE_NOTES[scale])
+    if scale == "linear" and (values < 0).any():
+        notes.append(f"{(values < 0).mean():.1%} of the values lie below the background, and count as 0.")
+    table = pd.DataFrame(to_log_scale(values, scale, samples.ids), samples.ids, _bare_names(names))
     return _name_genes(table, options, platform, notes), scale
-
-
-def _to_log_scale(values: np.ndarray, scale: str, ids: list[str], notes: list[str]) -> np.ndarray:
-    if scale == "log":
-        notes.append("Values are taken to be on a log scale already, and are unchanged (--scale).")
-        return values
-    if scale == "linear":
-        notes.append("Values are on a linear scale, and became log2(x + 1), with negative ones as 0 (--scale).")
-        return np.log2(values.clip(min=0) + 1)
-    if (values < 0).any():
-        raise ValueError(
-            f"Counts cannot be negative, but the lowest is {np.nanmin(values):g}. Use --scale linear or log."
-        )
-    depth = np.nansum(values, axis=1, keepdims=True)
-    if not depth.all():
-        empty = listed(name for name, reads in zip(ids, depth, strict=True) if not reads)
-        raise ValueError(f"These samples have no counts at all: {empty}. Remove them.")
-    notes.append("Values are counts or abundances, and became log2(counts per million + 1) in each sample (--scale).")
-    return np.log2(values / depth * 1e6 + 1)
 
 
 def _bare_names(names: list[str]) -> list[str]:
@@ -109,31 +104,31 @@ def _bare_names(names: list[str]) -> list[str]:
         if match := _WITH_ENTREZ_ID.fullmatch(name):
             return match[2] if match[1] == "?" else match[1] or match[3]
         if name.startswith("ENS"):
-            return name_key(name)
+            return name_key(name) if re.fullmatch(_IDENTIFIERS["Ensembl ids"], name) else name
         stem, _, repeat = name.rpartition(".")
-        return stem if repeat.isdigit() and stem in present and stem else name
+        return stem if repeat.isdigit() and stem and {stem, f"{stem}.1"} <= present else name
 
     return [bare(name) for name in names]
 
 
 def _name_genes(table: pd.DataFrame, options: FeatureOptions, platform: str | None, notes: list[str]) -> pd.DataFrame:
     given = list(table.columns)
-    kind, genes = identifier_kind(given), gene_names(options.hgnc)
+    kind = identifier_kind(given)
     probes = _probe_map(options.platform, platform if kind != "symbols" else None, notes)
     if probes is not None and not probes.keys() & set(given):
         raise ValueError(f"The platform annotates none of the probes, such as {listed(given[:3])}. Check --platform.")
     if probes is None and kind == "probes":
         notes.append("Probes keep their ids, so no graph can match them. Name their annotation with --platform.")
-    if not genes.table and options.hgnc is None:
-        notes.append("HGNC's table could not be downloaded, so ids and old symbols stay as they are (--hgnc FILE).")
-    known = sum(bool(genes.candidates(name)) for name in given)
-    unannotated_probes = probes is None and platform is not None and kind == "numeric ids"  # these are no Entrez ids
-    if genes.table and probes is None and (unannotated_probes or known < len(given) / 5):
-        notes.append("The names do not look like human genes, so they stay as they are.")
-        genes = GeneNames()
+    symbols = given if probes is None else [probes[name] for name in given if name in probes]
+    is_rodent = look_like_rodent_genes(symbols)
+    if is_rodent:
+        notes.append("The names are those of mouse or rat genes, and stay as they are.")
+    # Without their annotation, a platform's numbered probes are no Entrez ids.
+    are_probes = probes is None and platform is not None and kind == "numeric ids"
+    genes = GeneNames() if is_rodent else _human_names(symbols, are_probes, options.hgnc, notes)
     dashed = (name.replace(".", "-") for name in given)  # R writes HLA-A as HLA.A
     names = [other if genes.candidates(other) else name for name, other in zip(given, dashed, strict=True)]
-    merged, report = merge_genes(table.set_axis(names, axis=1), genes, probes)
+    merged, report = merge_genes(table.set_axis(names, axis=1), genes, probes, str.capitalize if is_rodent else str)
 
     if merged.empty:
         raise ValueError(
@@ -154,6 +149,22 @@ def _name_genes(table: pd.DataFrame, options: FeatureOptions, platform: str | No
     return merged
 
 
+def _human_names(names: list[str], are_probes: bool, hgnc: str | None, notes: list[str]) -> GeneNames:
+    """HGNC's table, or an empty one if these names are not its own."""
+    genes = gene_names(hgnc)
+    if not genes.table:
+        if hgnc is None:
+            notes.append("HGNC's table could not be downloaded, so ids and old symbols stay as they are (--hgnc FILE).")
+        return genes
+    known = sum(bool(genes.candidates(name)) for name in names) / len(names)
+    # A zebrafish's genes are in lower case, and about half of them share a human symbol.
+    fewest_known = 0.8 if sum(map(str.islower, names)) > len(names) / 2 else 0.2
+    if are_probes or known < fewest_known or are_running_numbers(names) or identifier_kind(names) == "numbered columns":
+        notes.append("The names do not look like human genes, so they stay as they are.")
+        return GeneNames()
+    return genes
+
+
 def _probe_map(chosen: str | None, declared: str | None, notes: list[str]) -> dict[str, str] | None:
     if chosen is not None:
         if chosen == "none":
@@ -163,7 +174,7 @@ def _probe_map(chosen: str | None, declared: str | None, notes: list[str]) -> di
         return None
     try:
         probes = load_probes(declared, _ONE_QUICK_TRY)
-    except ServiceError:
+    except (ServiceError, OSError):
         notes.append(f"The annotation of {declared} could not be downloaded (--platform FILE).")
         return None
     notes.append(f"Probes were mapped with GEO's annotation of {declared} (--platform).")

@@ -2,94 +2,151 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from knowstfm.cohort.expression import identifier_kind, looks_like_genes, read_expression
-from knowstfm.cohort.labels import value_keys
-from knowstfm.cohort.names import fold, names_an_id, squeeze, words_of
-from knowstfm.cohort.numbers import Cells, guess_decimal, parse_numbers
+from knowstfm.cohort.labels import value_key, value_keys
 from knowstfm.cohort.options import FeatureOptions
 from knowstfm.cohort.samples import Samples
 from knowstfm.cohort.table import Table
+from knowstfm.data.names import fold, names_a_clinical_value, names_an_id, names_personal_data, squeeze, words_of
+from knowstfm.features.encoding import identifies_people
+from knowstfm.features.normalisation import Measurement
+from knowstfm.io.numbers import Cells, guess_decimal, parse_numbers
 from knowstfm.messages import listed
 
 _MOST_LEVELS = 10  # a column with more different numbers is a measurement, and text in it is a mistake
 _AMOUNT = re.compile(r"([$€£¥]?)\s?([-−+]?\d[\d.,]*)(\s?[%$€£¥]|\s[^\W\d][\w/]*)?")
 _LEDGER_NEGATIVE = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")
+_PLAIN_WORDS = re.compile(r"[A-Za-z][a-z]{2,}([ _.][A-Za-z()%/]+)*")
 
-
-@dataclass(frozen=True)
-class Measurement:
-    """How features were measured, which a later cohort is compared with."""
-
-    kind: str  # "genes" or "general"
-    scale: str | None = None
-    identifiers: str | None = None
+# A fitted model's columns: the levels of each one with categories, and None for each numeric one.
+Types = Mapping[str, Sequence[str] | None]
 
 
 def read_features(
-    samples: Samples,
-    options: FeatureOptions,
-    platform: str | None,
-    notes: list[str],
-    categorical: dict[str, bool] | None = None,
+    samples: Samples, options: FeatureOptions, platform: str | None, notes: list[str]
 ) -> tuple[pd.DataFrame, Measurement]:
-    """A frame of numbers and text, a row per sample. `categorical` fixes a general table's columns and their types."""
-    if categorical is not None:
-        return _typed(samples, _named_like(samples.table, categorical), notes), Measurement("general")
+    """A frame of numbers and text, a row per sample."""
     table = _without_ids(samples, options, notes)
-    numbers, text = (~np.isnan(table.numbers)).sum(axis=0), table.is_text.sum(axis=0)
-    numeric = np.flatnonzero(numbers >= text).tolist()
-    names = [table.header[column] for column in numeric]
-    mostly_numeric = len(numeric) >= max(2, 0.9 * len(table.header))
-    kind = options.features or (
-        "genes" if mostly_numeric and looks_like_genes(names, samples.transposed) else "general"
-    )
-    if not (numeric if kind == "genes" else table.header):
+    kept = [table.require(name, "--keep") for name in options.keep]
+    names = [table.header[column] for column in _numeric_columns(table) if column not in kept]
+    plain = [name for name in table.header if not names_a_clinical_value(name)]
+    mostly_numeric = len(names) >= max(2, 0.9 * (len(plain) - len(kept)))
+    are_genes = options.asks_for_genes or (mostly_numeric and looks_like_genes(names, samples.transposed))
+    kind = options.features or ("genes" if are_genes else "general")
+    if not (names if kind == "genes" else table.header):
         raise ValueError("No column is left to predict from. Check --samples-in, --delimiter and --keep.")
+    samples = replace(samples, table=table)
     if kind == "general":
-        frame = _typed(replace(samples, table=table), dict.fromkeys(range(len(table.header))), notes)
+        frame = _typed(samples, range(len(table.header)), {}, notes)
         categories = frame.select_dtypes(object).columns
         notes.append(
             f"A general table (--features) of {frame.shape[1]:,} features"
             + (f", with categories in {listed(categories)}." if len(categories) else ", all numeric.")
         )
         return frame, Measurement(kind)
-    if words := [table.header[column] for column in np.flatnonzero(numbers < text)]:
-        notes.append(f"Text is not expression, so these are not features: {listed(words)}.")
-    genes = replace(samples, table=table.columns(numeric))
-    _require_numbers(genes.table, samples.ids)
-    frame, scale = read_expression(genes, options, platform, notes)
-    return frame, Measurement(kind, scale, identifier_kind(names))
+    covariates = _typed(samples, kept, {}, notes)
+    if kept:
+        notes.append(f"These are features beside the genes, and are not normalised: {listed(covariates)}.")
+    genes, scale = _genes(samples, kept, options, platform, notes)
+    measurement = Measurement(kind, scale, identifier_kind(names), tuple(covariates))
+    return pd.concat([genes.drop(columns=covariates.columns, errors="ignore"), covariates], axis=1), measurement
+
+
+def read_known_features(
+    samples: Samples,
+    types: Types,
+    trained: Measurement,
+    options: FeatureOptions,
+    platform: str | None,
+    notes: list[str],
+) -> tuple[pd.DataFrame, Measurement]:
+    """The same for a fitted model, whose columns and their types are given."""
+    samples = replace(samples, table=_without_dropped(samples, options))
+    wanted = {name: types[name] for name in (trained.covariates if trained.kind == "genes" else types)}
+    spellings = {squeeze(name): name for name in wanted} | {name: name for name in wanted}
+    found = {
+        column: spellings.get(name, spellings.get(squeeze(name))) for column, name in enumerate(samples.table.header)
+    }
+    known = {column: wanted[name] for column, name in found.items() if name is not None}
+    others = _typed(samples, list(known), known, notes)
+    if trained.kind != "genes":
+        if options.asks_for_genes or options.features == "genes":
+            raise ValueError(
+                "The model was fitted on a general table, so leave out --features, --scale and --platform."
+            )
+        return others, trained
+    genes, scale = _genes(samples, list(known), options, platform, notes, trained.scale)
+    return pd.concat([genes, others], axis=1), Measurement("genes", scale, covariates=tuple(others))
+
+
+def _numeric_columns(table: Table) -> list[int]:
+    return np.flatnonzero((~np.isnan(table.numbers)).sum(axis=0) >= table.is_text.sum(axis=0)).tolist()
+
+
+def _genes(
+    samples: Samples,
+    covariates: list[int],
+    options: FeatureOptions,
+    platform: str | None,
+    notes: list[str],
+    trained_on: str | None = None,
+) -> tuple[pd.DataFrame, str]:
+    """The columns that hold expression. Text, and an age among the genes, are not normalised with them."""
+    table = samples.table
+    in_capitals = sum(name.isupper() for name in table.header) > 0.8 * len(table.header)
+
+    def is_gene(name: str) -> bool:
+        is_word = in_capitals and _PLAIN_WORDS.fullmatch(name) and not samples.transposed
+        return not (is_word or (names_a_clinical_value(name) and len(words_of(name)) <= 3))
+
+    numeric = [column for column in _numeric_columns(table) if column not in covariates]
+    genes = [column for column in numeric if is_gene(table.header[column])]
+    genes = genes if len(genes) > len(numeric) / 2 else numeric
+    if others := sorted(set(range(len(table.header))) - {*genes, *covariates}):
+        notes.append(f"These are not genes, and so no features (--keep): {listed(table.header[i] for i in others)}.")
+    samples = replace(samples, table=table.columns(genes))
+    _require_numbers(samples.table, samples.ids)
+    return read_expression(samples, options, platform, notes, trained_on)
+
+
+def _without_dropped(samples: Samples, options: FeatureOptions) -> Table:
+    table, gone = samples.table, set(map(squeeze, samples.set_aside))
+    dropped = {table.header[table.require(name, "--drop")] for name in options.drop if squeeze(name) not in gone}
+    return table.columns([column for column, name in enumerate(table.header) if name not in dropped])
 
 
 def _without_ids(samples: Samples, options: FeatureOptions, notes: list[str]) -> Table:
-    table = samples.table
+    table = _without_dropped(samples, options)
     if samples.transposed:
-        return table.columns([column for column, name in enumerate(table.header) if name not in options.drop])
+        return table
     kept = {table.require(name, "--keep") for name in options.keep}
-    dropped = {table.require(name, "--drop") for name in options.drop}
     # A row number, in any order and with a few rows gone, is whole, never repeats and leaves few gaps.
     steps = np.diff(np.sort(table.numbers.clip(-1e18, 1e18), axis=0), axis=0)
     counts_rows = (steps >= 1).all(axis=0) & ((steps == 1).sum(axis=0) >= max(9, 0.8 * len(table)))
-    all_text = table.is_text.mean(axis=0) > 0.9
+    all_text = table.is_text.sum(axis=0) > 9 * (~np.isnan(table.numbers)).sum(axis=0)
 
-    def is_id(column: int) -> bool:
-        if names_an_id(table.header[column]) or counts_rows[column]:
+    def is_id(column: int, name: str) -> bool:
+        if names_an_id(name) or names_personal_data(name) or counts_rows[column]:
             return True
-        is_date = _is_serial_date(table.header[column], table.numbers[:, column])
+        is_date = _is_serial_date(name, table.numbers[:, column])
         if not is_date and (not all_text[column] or _amounts(table.text(column)) is not None):
             return False
-        return len(set(table.text(column))) > max(_MOST_LEVELS, len(table) / 2)
+        values = list(filter(None, value_keys(table, column)))
+        return identifies_people(name, len(set(values)), len(values))
 
-    ids = [column for column in range(len(table.header)) if column not in kept | dropped and is_id(column)]
+    ids = [column for column, name in enumerate(table.header) if column not in kept and is_id(column, name)]
     if ids:
-        notes.append(f"Ids, dates and free text are not features (--keep): {listed(table.header[i] for i in ids)}.")
-    return table.columns(sorted(set(range(len(table.header))) - dropped - set(ids)))
+        notes.append(
+            f"Ids, names, dates and free text are not features (--keep): {listed(table.header[i] for i in ids)}."
+        )
+    return table.columns(sorted(set(range(len(table.header))) - set(ids)))
 
 
 def _is_serial_date(name: str, numbers: np.ndarray) -> bool:
@@ -100,21 +157,17 @@ def _is_serial_date(name: str, numbers: np.ndarray) -> bool:
     return len(days) > 0 and days.min() > 10_000 and days.max() < 60_000
 
 
-def _named_like(table: Table, categorical: dict[str, bool]) -> dict[int, bool | None]:
-    wanted = {squeeze(name): is_category for name, is_category in categorical.items()}
-    wanted |= categorical
-    found = ((column, wanted.get(name, wanted.get(squeeze(name)))) for column, name in enumerate(table.header))
-    return {column: is_category for column, is_category in found if is_category is not None}
-
-
-def _typed(samples: Samples, categorical: dict[int, bool | None], notes: list[str]) -> pd.DataFrame:
-    """The given columns as numbers or as categories. None leaves the choice to the column's cells."""
+def _typed(
+    samples: Samples, chosen: Sequence[int], known: Mapping[int, Sequence[str] | None], notes: list[str]
+) -> pd.DataFrame:
+    """The chosen columns as numbers or as categories. Their cells decide, unless their levels are `known`."""
     table, is_text = samples.table, samples.table.is_text
-    if repeated := [name for name, uses in Counter(table.header[i] for i in categorical).items() if uses > 1]:
+    if repeated := [name for name, uses in Counter(table.header[i] for i in chosen).items() if uses > 1]:
         raise ValueError(f"Columns share a name: {listed(repeated)}. Rename them, or pass --features genes to average.")
     columns: dict[str, np.ndarray] = {}
-    for column, is_category in categorical.items():
-        name, numbers = table.header[column], table.numbers[:, column]
+    for column in chosen:
+        name, numbers, levels = table.header[column], table.numbers[:, column], known.get(column)
+        is_category = levels is not None if column in known else None
         if not is_category and is_text[:, column].any():
             if (amounts := _amounts(table.text(column))) is not None:
                 notes.append(f"The unit in every cell of {name!r} was removed.")
@@ -123,7 +176,8 @@ def _typed(samples: Samples, categorical: dict[int, bool | None], notes: list[st
             if is_category is None:
                 is_category = _holds_categories(numbers, table.words[is_text[:, column], column])
         if is_category:
-            columns[name] = np.array([key or None for key in value_keys(table, column)], object)
+            keep_case = None if levels is None else any(level != value_key(level) for level in levels)
+            columns[name] = np.array([key or None for key in value_keys(table, column, keep_case)], object)
         else:
             _require_numbers(table.columns([column]), samples.ids)
             columns[name] = numbers

@@ -1,26 +1,21 @@
 """One reader per file format. Each gives a table, and the sample sheet if the format carries one."""
 
-import csv
-import io
-from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain, islice, takewhile
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 import pandas as pd
-from fsspec.compression import compr
-from fsspec.utils import infer_compression
 
-from knowstfm.cohort.names import fold, squeeze
 from knowstfm.cohort.options import TableOptions
+from knowstfm.cohort.per_sample import read_per_sample
 from knowstfm.cohort.table import Table, from_frame, from_rows, refuse_oversize
+from knowstfm.data.names import fold, squeeze
+from knowstfm.io.delimited import DELIMITERS, split_rows
+from knowstfm.io.inputs import InputFile, input_file, input_files, only_file, reading
+from knowstfm.io.typed_files import parquet_file, worksheet_rows, worksheets
 from knowstfm.messages import listed
-
-_DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 
 
 @dataclass(frozen=True)
@@ -31,26 +26,16 @@ class Source:
     platform: str | None = None
 
 
-def suffix(path: str) -> str:
-    """The extension that names the format, under any compression."""
-    name = Path(path.lower())
-    return Path(name.stem).suffix if infer_compression(str(name)) else name.suffix
-
-
 def read_source(
     path: str, options: TableOptions, notes: list[str], *, label: str | None = None, is_sheet: bool = False
 ) -> Source:
     prefix, found = "--samples-" if is_sheet else "--", list[str]()
-    with _opened(path, prefix) as stream:
-        if suffix(path) in (".parquet", ".pq"):
-            source = Source(_read_parquet(stream))
-        elif suffix(path) == ".h5ad":
-            source = _read_anndata(stream, options.sheet)
-        elif suffix(path) in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
-            rows = _read_workbook(stream, options.sheet, label, found)
-            source = Source(from_rows(rows, options, found, label=label, is_sheet=is_sheet))
+    with reading(path, f"{prefix}encoding"):
+        files = input_files(path, options.encoding)
+        if len(files) > 1 and not is_sheet:
+            source = Source(read_per_sample(files, options, found), samples_in="columns")
         else:
-            source = _read_text(io.TextIOWrapper(stream, options.encoding, newline=""), options, found, label, is_sheet)
+            source = _read_file(only_file(files), options, found, label, is_sheet)
     size = f"{len(source.table):,} rows by {len(source.table.header):,} columns"
     notes.append(f"Read {Path(path).name}: {'; '.join([size, *found])}.")
     return source
@@ -58,8 +43,8 @@ def read_source(
 
 def read_cls(path: str, options: TableOptions) -> list[str]:
     """A class per sample, in the order of the matrix: the format has no ids."""
-    with _opened(path, "--samples-") as stream:
-        lines = [line for line in io.TextIOWrapper(stream, options.encoding) if line.strip()]
+    with reading(path, "--samples-encoding"):
+        lines = [line for line in input_file(path, options.encoding).lines() if line.strip()]
         if lines and lines[0].strip().lower() == "#numeric":
             raise ValueError("This CLS file holds a continuous label, and only classes can be predicted.")
         if len(lines) < 3 or not lines[1].startswith("#"):
@@ -76,49 +61,40 @@ def read_cls(path: str, options: TableOptions) -> list[str]:
         return [names[order.index(code)] for code in codes]
 
 
-@contextmanager
-def _opened(path: str, prefix: str) -> Iterator[IO[bytes]]:
-    """The file's bytes, decompressed. Whatever goes wrong while it is read is reported under its name."""
-    with Path(path).open("rb") as raw:
-        try:
-            yield compr[infer_compression(path.lower())](raw, mode="rb")
-        except UnicodeError as error:
-            raise ValueError(
-                f"{path} is not text in the expected encoding ({error}). Save it as UTF-8, or pass {prefix}encoding: "
-                "Excel on Windows writes cp1252, or utf-16 for 'Unicode Text'."
-            ) from error
-        except Exception as error:  # each format's library has exceptions of its own for a damaged file
-            raise ValueError(f"{path}: {error}") from error
+def _read_file(file: InputFile, options: TableOptions, notes: list[str], label: str | None, is_sheet: bool) -> Source:
+    unused = {"text": ["sheet"], "parquet": ["sheet", "header_row"], "hdf5": ["header_row"]}.get(file.kind, [])
+    if given := [name for name in unused if getattr(options, name) is not None]:
+        raise ValueError(f"It has no {given[0].replace('_', ' ')} to choose, so leave that option out.")
+    match file.kind:
+        case "parquet":
+            parquet = parquet_file(file)
+            refuse_oversize(parquet.metadata.num_rows, parquet.metadata.num_columns)
+            return Source(from_frame(parquet.read(use_pandas_metadata=True).to_pandas()))
+        case "hdf5":
+            return _read_anndata(file, options.sheet)
+        case "workbook":
+            rows = _read_workbook(file, options.sheet, label, notes)
+            return Source(from_rows(rows, options, notes, label=label, is_sheet=is_sheet))
+        case "text":
+            return _read_text(file.lines(), options, notes, label, is_sheet)
+    raise ValueError(f"It holds another archive, {file.name}. Extract that one.")
 
 
-def _read_text(text: IO[str], options: TableOptions, notes: list[str], label: str | None, is_sheet: bool) -> Source:
-    head = list(islice(text, 40))
-    if head and head[0].startswith(("!Series_", "!Sample_")):
+def _read_text(
+    lines: Iterator[str], options: TableOptions, notes: list[str], label: str | None, is_sheet: bool
+) -> Source:
+    first = next(lines, "")
+    lines = chain([first], lines)
+    if first.startswith(("!Series_", "!Sample_")):
         notes.append("a GEO series matrix")
-        return _read_series_matrix(csv.reader(chain(head, text), delimiter="\t"), options, notes, is_sheet)
-    delimiter = {"tab": "\t", r"\t": "\t"}.get(options.delimiter or "", options.delimiter) or _guess_delimiter(head)
-    rows = csv.reader(chain(head, text), delimiter=delimiter, skipinitialspace=True)
+        return _read_series_matrix(split_rows(lines, "\t")[1], options, notes, is_sheet)
+    delimiter, rows = split_rows(lines, options.delimiter)
     options = replace(options, delimiter=delimiter)
-    if head and head[0].startswith(("#1.2", "#1.3")):
+    if first.startswith(("#1.2", "#1.3")):
         notes.append("GCT")
         return _read_gct(rows, options, notes)
-    notes.append(f"{_DELIMITERS.get(delimiter, delimiter)}-separated")
+    notes.append(f"{DELIMITERS.get(delimiter, delimiter)}-separated")
     return Source(from_rows(rows, options, notes, label=label, is_sheet=is_sheet))
-
-
-def _guess_delimiter(lines: list[str]) -> str:
-    """The one that splits most lines into the same number of cells. Commas also mark decimals, so they lose ties."""
-    lines = [line for line in lines if line.strip() and not line.startswith("#")] or lines
-
-    def agreeing(delimiter: str) -> float:
-        rows = csv.reader(lines, delimiter=delimiter)
-        try:
-            widths = Counter(len(row) for row in rows if len(row) > 1)
-        except csv.Error:  # a whole line of a wide matrix as one cell
-            return 0
-        return max(widths.values(), default=0) * (0.5 if delimiter == " " else 1)
-
-    return max(_DELIMITERS, key=agreeing)
 
 
 def _read_gct(rows: Iterator[list[str]], options: TableOptions, notes: list[str]) -> Source:
@@ -177,43 +153,41 @@ def _read_series_matrix(rows: Iterator[list[str]], options: TableOptions, notes:
     return Source(table, sheet, "columns", samples.get(0, {}).get("platform_id"))
 
 
-def _read_workbook(stream: IO[bytes], name: str | None, label: str | None, notes: list[str]) -> Iterator[list[str]]:
+def _read_workbook(file: InputFile, name: str | None, label: str | None, notes: list[str]) -> Iterator[list[str]]:
     """The rows of the worksheet named, or else of the largest among those that mention the label."""
-    from python_calamine import CalamineWorkbook
-
-    workbook = CalamineWorkbook.from_filelike(stream)
-    if name is not None and name not in workbook.sheet_names:
-        raise ValueError(f"There is no worksheet {name!r}, only {listed(workbook.sheet_names)}.")
+    sheets = worksheets(file)
+    if name is not None and name not in sheets:
+        raise ValueError(f"There is no worksheet {name!r}, only {listed(sheets)}.")
 
     def merit(title: str) -> tuple[bool, int]:
-        top = chain.from_iterable(sheets[title].to_python(nrows=20))
-        has_label = label is not None and squeeze(label) in {squeeze(cell) for cell in top if isinstance(cell, str)}
-        return has_label, sheets[title].height * sheets[title].width
+        top = chain.from_iterable(worksheet_rows(sheets[title], most=20))
+        return label is not None and squeeze(label) in map(squeeze, top), sheets[title].height * sheets[title].width
 
-    sheets = {
-        title: workbook.get_sheet_by_name(title, load_merged_cells=False)
-        for title in ([name] if name else workbook.sheet_names)
-    }
-    name = max(sheets, key=merit)
-    notes.append(f"worksheet {name!r}")
-    for row in sheets[name].to_python(skip_empty_area=False):
-        yield [f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in row]
+    def first_row(title: str) -> list[str]:
+        return next((row for row in worksheet_rows(sheets[title], most=20) if sum(map(bool, row)) > 1), [])
 
-
-def _read_parquet(stream: IO[bytes]) -> Table:
-    from pyarrow.parquet import ParquetFile
-
-    file = ParquetFile(stream)
-    refuse_oversize(file.metadata.num_rows, file.metadata.num_columns)
-    return from_frame(file.read(use_pandas_metadata=True).to_pandas())
+    if name is None:
+        name = max(sheets, key=merit)
+        # The same header marks the rest of the rows or another version of the values, and we cannot tell which.
+        if twins := [title for title in sheets if title != name and first_row(title) == first_row(name) != []]:
+            raise ValueError(
+                f"The worksheets {listed([name, *twins])} have the same header. Choose one with --sheet (for a sample "
+                "sheet, --samples-sheet), or put their rows together."
+            )
+    others = [title for title, sheet in sheets.items() if title != name and sheet.height]
+    notes.append(f"worksheet {name!r}" + f", and not {listed(others)}" * bool(others))
+    refuse_oversize(sheets[name].height, sheets[name].width)
+    return worksheet_rows(sheets[name])
 
 
-def _read_anndata(stream: IO[bytes], layer: str | None) -> Source:
+def _read_anndata(source: InputFile, layer: str | None) -> Source:
     import h5py
     from anndata.io import read_elem
     from scipy.sparse import issparse
 
-    with h5py.File(stream) as file:
+    with source.open_bytes() as stream, h5py.File(stream) as file:
+        if "obs" not in file or "var" not in file:
+            raise ValueError("It is an HDF5 file, but not AnnData. Read it with scanpy, and save it as .h5ad.")
         samples, genes = read_elem(file["obs"]), read_elem(file["var"])
         refuse_oversize(len(samples), len(genes))
         key = f"layers/{layer}" if layer else "X"

@@ -6,9 +6,10 @@ from typing import Any
 from knowstfm.cohort.cohort import Cohort
 from knowstfm.cohort.expression import gene_names
 from knowstfm.cohort.formats import read_source
-from knowstfm.cohort.names import squeeze
 from knowstfm.cohort.options import GraphOptions, TableOptions, pick, qid_file
+from knowstfm.data.names import squeeze
 from knowstfm.data.sheets import Sheet
+from knowstfm.data.species import look_like_rodent_genes
 from knowstfm.graphs.index import GraphIndex
 from knowstfm.graphs.settings import LinkSettings
 from knowstfm.graphs.sources import fetch_primekg, load_graph
@@ -30,6 +31,7 @@ def cohort_graph(cohort: Cohort, settings: dict[str, Any], linking: dict[str, An
         path = fetch_primekg() if options.graph == "primekg" else Path(options.graph)
         graph = load_graph(path, gene_names(settings.get("hgnc")) if cohort.measurement.kind == "genes" else None)
         advice = "Gene ids need HGNC's table (--hgnc) to match symbols, and probes need --platform."
+    graph = graph.for_columns(list(columns))
     direct, groups = graph.relations(columns)
     if not direct.nnz and not any(members.nnz for members in groups.values()):
         raise ValueError(
@@ -37,6 +39,14 @@ def cohort_graph(cohort: Cohort, settings: dict[str, Any], linking: dict[str, An
             f"like {listed(list(graph.names)[:3])}. {advice}"
         )
     return graph
+
+
+def describe_match(cohort: Cohort, graph: GraphIndex) -> str:
+    columns = cohort.features.columns
+    known = f"The graph knows {graph.covers(columns).sum():,} of the {len(columns):,} {cohort.noun}s"
+    if cohort.noun == "gene" and look_like_rodent_genes(columns) and not look_like_rodent_genes(graph.names):
+        return f"{known}: its human genes are matched to these mouse or rat genes by symbol alone."
+    return f"{known}."
 
 
 def _descriptions(path: str | None, columns: list[str]) -> dict[str, str]:

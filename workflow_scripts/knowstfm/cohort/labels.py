@@ -1,12 +1,16 @@
 """Turning a column of a sample sheet into classes."""
 
+import re
 from collections import Counter
 
 import numpy as np
 
-from knowstfm.cohort.names import fold
 from knowstfm.cohort.table import Table
+from knowstfm.data.names import fold
 from knowstfm.messages import listed
+
+_GENOTYPE = re.compile(r"(?i)(([a-z])[/|]?\2[ ;]?)+")
+_ABBREVIATIONS = set("MFWYNTU")  # male, female, woman, yes, no, true, unknown
 
 
 def value_key(text: str) -> str:
@@ -14,10 +18,23 @@ def value_key(text: str) -> str:
     return fold(text).rstrip(".")
 
 
-def value_keys(table: Table, column: int) -> list[str]:
-    """`value_key` of each cell, where `1` and `1.0` are one value too."""
-    cells = zip(table.text(column), table.numbers[:, column], strict=True)
-    return [value_key(text) if np.isnan(number) or len(text) > 15 else f"{number:.15g}" for text, number in cells]
+def value_keys(table: Table, column: int, keep_case: bool | None = None) -> list[str]:
+    """`value_key` of each cell, where `1` and `1.0` are one value too. Alleles keep their case, unless told."""
+    texts = table.text(column)
+    key = str if (_are_alleles(texts) if keep_case is None else keep_case) else value_key
+    cells = zip(texts, table.numbers[:, column], strict=True)
+    return [key(text) if np.isnan(number) or len(text) > 15 else f"{number:.15g}" for text, number in cells]
+
+
+def _are_alleles(texts: list[str]) -> bool:
+    """AA, Aa and aa are three values, and so are A and a where both are common. `No`, `NO` and `no` are one."""
+    counts = Counter(filter(None, texts))
+    if all(map(_GENOTYPE.fullmatch, counts)):
+        return any(text not in (text.lower(), text.upper()) for text in counts)
+    letters = {text.upper() for text in counts}
+    if not all(len(letter) == 1 for letter in letters) or letters <= _ABBREVIATIONS:
+        return False
+    return any(min(counts[letter], counts[letter.lower()]) > counts.total() / (4 * len(letters)) for letter in letters)
 
 
 def read_labels(table: Table, column: int, wanted: tuple[str, ...], notes: list[str]) -> list[str]:
@@ -27,10 +44,11 @@ def read_labels(table: Table, column: int, wanted: tuple[str, ...], notes: list[
     for key, text, number in zip(keys, table.text(column), table.numbers[:, column], strict=True):
         if key:
             spellings.setdefault(key, Counter())[text if np.isnan(number) else key] += 1
-    if unknown := [text for text in wanted if value_key(text) not in spellings]:
+    wanted_keys = {text: text if text in spellings else value_key(text) for text in wanted}
+    if unknown := [text for text, key in wanted_keys.items() if key not in spellings]:
         raise ValueError(f"--classes names {listed(unknown)}, but {name!r} holds {listed(spellings)}.")
     if wanted:
-        spellings = {key: spellings[key] for key in map(value_key, wanted)}
+        spellings = {key: spellings[key] for key in wanted_keys.values()}
     else:
         _refuse_unless_classes(name, table.numbers[:, column], [key for key in keys if key])
     shown = {key: min(counts, key=lambda text: (-counts[text], text)) for key, counts in spellings.items()}

@@ -14,7 +14,7 @@ class TableOptions:
 
     delimiter: str | None = option("character between cells, or 'tab'", metavar="CHAR")
     decimal: str | None = option("decimal mark", choices=("point", "comma"))
-    encoding: str = option("text encoding, such as cp1252 or utf-16", "utf-8-sig", metavar="NAME")
+    encoding: str | None = option("text encoding, if not UTF-8, UTF-16 or cp1252", metavar="NAME")
     header_row: int | None = option("number of the row that holds the column names", type=int, metavar="N")
     sheet: str | None = option("worksheet of a workbook, or layer of an AnnData file", metavar="NAME")
 
@@ -27,6 +27,7 @@ class FeatureOptions:
     samples_in: str | None = option("whether a sample is a row or a column of the file", choices=("rows", "columns"))
     features: str | None = option("an expression matrix or a general table", choices=("genes", "general"))
     gene_column: str | None = option("column that names the genes, when they are in rows", metavar="COLUMN")
+    value_column: str | None = option("column of the values, when each row is one measurement", metavar="COLUMN")
     scale: str | None = option(
         "counts become log2(CPM + 1), linear values log2(x + 1), and log values stay",
         choices=("counts", "linear", "log"),
@@ -35,8 +36,18 @@ class FeatureOptions:
     platform: str | None = option("probe annotation: a file, a GEO id such as GPL570, or 'none'", metavar="FILE")
     drop: tuple[str, ...] = option("columns that are not features", (), nargs="+", metavar="COLUMN")
     keep: tuple[str, ...] = option(
-        "columns that are features, though they look like ids", (), nargs="+", metavar="COLUMN"
+        "columns of the data or the sheet that are features as they are, such as age", (), nargs="+", metavar="COLUMN"
     )
+
+    def __post_init__(self) -> None:
+        if self.features == "general" and self.asks_for_genes:
+            raise ValueError("--scale and --platform are for genes, and a general table stays as it is. Leave one out.")
+        if both := set(self.keep) & set(self.drop):
+            raise ValueError(f"--keep and --drop both name {min(both)!r}.")
+
+    @property
+    def asks_for_genes(self) -> bool:
+        return self.scale not in (None, "log") or self.platform not in (None, "none")
 
 
 @dataclass(frozen=True)
@@ -59,7 +70,15 @@ class GraphOptions:
     descriptions: str | None = option("for Wikidata: a table of column names and descriptions", metavar="FILE")
     qids: str | None = option("for Wikidata: where the links are kept (default: DATA.qids.yaml)", metavar="FILE")
     paid_calls: bool = option("for Wikidata: allow two Gemini calls if that file is absent", False, action="store_true")
-    contact: str = option("for Wikidata: your e-mail address, which raises its rate limit", "", metavar="ADDRESS")
+    contact: str = option(
+        "for Wikidata: your e-mail address, which Wikimedia asks of every caller", "", metavar="ADDRESS"
+    )
+
+    def __post_init__(self) -> None:
+        if self.graph != "wikidata" and (self.descriptions or self.qids or self.paid_calls):
+            raise ValueError(
+                "--descriptions, --qids and --paid-calls are for --graph wikidata. Add it, or leave them out."
+            )
 
 
 @dataclass(frozen=True)
@@ -71,6 +90,12 @@ class PredictOptions:
     )
     align: bool = option(
         "give each feature its training mean and spread; valid only if the classes are mixed as in training",
+        False,
+        action="store_true",
+    )
+
+    allow_shift: bool = option(
+        "predict samples whose values lie far from the training samples', if their units are right",
         False,
         action="store_true",
     )
@@ -87,6 +112,10 @@ class CohortOptions:
     features: FeatureOptions
     data_table: TableOptions
     samples_table: TableOptions
+
+    def __post_init__(self) -> None:
+        if self.labels.samples is None and self.samples_table != TableOptions():
+            raise ValueError("The options that start with --samples- are for a sample sheet. Name one with --samples.")
 
     @classmethod
     def from_flat(cls, values: dict[str, Any]) -> "CohortOptions":

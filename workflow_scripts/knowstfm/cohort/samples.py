@@ -1,18 +1,23 @@
-"""Finding the samples in a table, and joining them to a sample sheet by id."""
+"""Finding the samples in a table, whether they are its rows or its columns."""
 
 import re
-from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from knowstfm.cohort.names import fold, names_a_person, names_an_id, squeeze
+from knowstfm.cohort.ids import id_columns, is_row_count, match_ids
 from knowstfm.cohort.options import FeatureOptions
 from knowstfm.cohort.table import Table
+from knowstfm.data.names import fold, names_a_person, names_an_id, squeeze
+from knowstfm.data.species import are_running_numbers
 from knowstfm.messages import listed
 
-_SYMBOL_COLUMN = re.compile(r"(gene|hgnc|hugo)?symbols?|(external)?genename")
-_GENE_ANNOTATION = re.compile(r"(gene|effective)?length|start|end|strand|chr(om(osome)?)?|description|entrez.*|total|")
+_SYMBOL_COLUMN = re.compile(r"(gene|hgnc|hugo|mgi)?symbols?|(external)?genenames?")
+_GENE_ANNOTATION = re.compile(
+    r"(gene|effective|transcript)?length|start|end|strand|chr(om(osome)?)?|description|entrez.*|total|sum|mean|average|"
+    r"|basemean|log2?f(old)?c(hange)?|lfcse|stat|p(val(ue)?|adj)|adjpval|fdr|aveexpr|logcpm|gc(content)?"
+)
 
 
 @dataclass(frozen=True)
@@ -22,80 +27,30 @@ class Samples:
     ids: list[str]
     table: Table
     transposed: bool
+    set_aside: Sequence[str] = ()  # the file's columns that describe genes
+
+    def rows(self, kept: Sequence[int]) -> "Samples":
+        return Samples([self.ids[row] for row in kept], self.table.rows(kept), self.transposed, self.set_aside)
 
 
-@dataclass(frozen=True)
-class Join:
-    sheet_column: int
-    data_column: int | None  # None: the ids are the data's header
-
-
-def id_key(name: str) -> str:
-    """An id without what tools do to it: a path and extension, R's leading X and dots, Excel's loss of zeros."""
-    key = re.sub(r"^(.*[/\\])?(.*?)\.(cel|bam|sam|fastq|txt)(\.gz)?$", r"\2", fold(name))
-    return re.sub(r"^0+(?=\d+$)", "", re.sub(r"[\s_.\-]+", "_", re.sub(r"^x(?=\d)|(?<=\d)\.0$", "", key)))
-
-
-def match_ids(ids: list[str], sheet_ids: list[str]) -> list[list[int]]:
-    """For each id, its rows in the sheet. A loose match counts only where it cannot confuse two ids."""
-    exact: dict[str, list[int]] = {}
-    for row, name in enumerate(sheet_ids):
-        exact.setdefault(name, []).append(row)
-    exact.pop("", None)
-    loose: dict[str, list[str]] = {}
-    for name in exact.keys() - set(ids):
-        loose.setdefault(id_key(name), []).append(name)
-    keys = {name: id_key(name) for name in set(ids) - exact.keys()} if loose else {}
-    uses = Counter(keys.values())
-    spelt = {name: loose[key][0] for name, key in keys.items() if uses[key] == 1 == len(loose.get(key, []))}
-    return [exact.get(spelt.get(name, name), []) for name in ids]
-
-
-def find_join(table: Table, sheet: Table, options: FeatureOptions) -> Join:
-    """The column of the sheet, and the column or header of the data, that share the most ids."""
-    sides: dict[int | None, list[str]] = {} if options.samples_in == "rows" else {None: table.header}
+def orient(table: Table, options: FeatureOptions, reserved: Collection[int | None], notes: list[str]) -> Samples:
+    """Without a sample sheet to find the ids by. The `reserved` columns are known to be no ids."""
     if options.samples_in != "columns":
-        sides |= {column: table.text(column) for column in _id_columns(table, options.id)}
-    columns = _id_columns(sheet, options.id) if options.id is None else [sheet.require(options.id, "--id")]
-    pairings = {}
-    for column in columns:
-        for side, ids in sides.items():
-            rows = match_ids(ids, sheet.text(column))
-            names = [sheet.header[column], *([] if side is None else [table.header[side]])]
-            same_name = len(names) == 2 and squeeze(names[0]) == squeeze(names[1]) != ""
-            # Two row counts always match, and joining them would be a join by position.
-            if (
-                not any(
-                    _is_row_count(name, values) for name, values in zip(names, (sheet.text(column), ids), strict=False)
-                )
-                or same_name
-                or options.id
-            ):
-                merit = len({found[0] for found in rows if found}), same_name, "sample" in fold(names[0])
-                pairings[Join(column, side)] = merit, rows
-    best = max(pairings, key=lambda join: pairings[join][0], default=None)
-    if best is None or pairings[best][0][0] < 2:
-        raise ValueError(
-            f"The data and the sample sheet share no ids. The data's header starts {listed(table.header[:4])} and its "
-            f"first column {listed(table.text(0)[:3])}; the sheet's {sheet.header[columns[0]]!r} starts "
-            f"{listed(sheet.text(columns[0])[:3])}. Make the ids agree, or name their column with --id."
-        )
-    for join, (merit, rows) in pairings.items():
-        if merit == pairings[best][0] and rows != pairings[best][1]:
-            raise ValueError(
-                f"The samples can be joined in two ways, by {sheet.header[best.sheet_column]!r} and by "
-                f"{sheet.header[join.sheet_column]!r}. Settle it with --id or --samples-in."
-            )
-    return best
+        return samples_in_rows(table, _guess_id_column(table, options, reserved), options, notes)
+    if options.id is not None:
+        raise ValueError("--id names a column of sample ids, but here the samples are the columns. Leave it out.")
+    return samples_in_columns(table, options, [], notes)
 
 
-def samples_in_rows(table: Table, id_column: int | None, notes: list[str]) -> Samples:
+def samples_in_rows(table: Table, id_column: int | None, options: FeatureOptions, notes: list[str]) -> Samples:
+    if options.gene_column is not None:
+        raise ValueError("--gene-column is for genes in rows, but here the rows are samples. See --samples-in.")
     if id_column is None:
         notes.append("Samples are in rows. No column names them, so they are numbered from 1.")
         return Samples([str(row + 1) for row in range(len(table))], table, transposed=False)
-    notes.append(f"Samples are in rows, named by {_title(table, id_column)}.")
+    notes.append(f"Samples are in rows, named by {table.title(id_column)}.")
     others = [column for column in range(len(table.header)) if column != id_column]
-    return Samples(table.text(id_column), table.columns(others), transposed=False)
+    return Samples(table.text(id_column), table.columns(others), False, [table.header[id_column]])
 
 
 def samples_in_columns(table: Table, options: FeatureOptions, known: list[str], notes: list[str]) -> Samples:
@@ -103,49 +58,48 @@ def samples_in_columns(table: Table, options: FeatureOptions, known: list[str], 
     numeric, text = (~np.isnan(table.numbers)).sum(axis=0), table.is_text.sum(axis=0)
     dropped = {squeeze(name) for name in options.drop}
     listed_in_sheet = [bool(rows) for rows in match_ids(table.header, known)]
+
+    def describes_genes(column: int, name: str) -> bool:
+        is_named_so = names_an_id(name) or _GENE_ANNOTATION.fullmatch(squeeze(name))
+        return not listed_in_sheet[column] and bool(column == 0 or text[column] > numeric[column] or is_named_so)
+
     annotation = [
-        column
-        for column, name in enumerate(table.header)
-        if squeeze(name) in dropped
-        or (
-            not listed_in_sheet[column]
-            and (
-                column == 0
-                or text[column] > numeric[column]
-                or names_an_id(name)
-                or _GENE_ANNOTATION.fullmatch(squeeze(name))
-            )
-        )
+        column for column, name in enumerate(table.header) if squeeze(name) in dropped or describes_genes(column, name)
     ]
     if options.gene_column is not None:
         naming = [table.require(options.gene_column, "--gene-column")]
     else:
-        naming = [column for column in annotation if not _is_row_count(table.header[column], table.text(column))]
-        naming.sort(key=lambda column: not _SYMBOL_COLUMN.fullmatch(squeeze(table.header[column])))
+        naming = [column for column in annotation if not is_row_count(table.header[column], table.text(column))]
+        naming.sort(
+            key=lambda column: (
+                not _SYMBOL_COLUMN.fullmatch(squeeze(table.header[column])),
+                are_running_numbers(table.text(column)),
+            )
+        )
     if not naming:
         raise ValueError("Samples are in columns, but no column names the rows. Add one, or set --gene-column.")
     # Where a gene has no symbol, its id in the next such column stands in.
-    names = [next(filter(None, choices), "") for choices in zip(*map(table.text, naming[:2]), strict=True)]
+    spare = [column for column in naming[1:2] if not are_running_numbers(table.text(column))]
+    names = [next(filter(None, choices), "") for choices in zip(*map(table.text, naming[:1] + spare), strict=True)]
     samples = sorted(set(range(len(table.header))) - {*annotation, naming[0]})
-    notes.append(f"Samples are in columns, and rows are named by {_title(table, naming[0])}.")
+    notes.append(f"Samples are in columns, and rows are named by {table.title(naming[0])}.")
     if others := [table.header[column] for column in annotation if column != naming[0]]:
         notes.append(f"These columns are not samples: {listed(others)}.")
-    return Samples([table.header[column] for column in samples], table.columns(samples).transposed(names), True)
+    return Samples([table.header[column] for column in samples], table.columns(samples).transposed(names), True, others)
 
 
-def guess_id_column(table: Table, options: FeatureOptions, reserved: set[int | None]) -> int | None:
-    """The column that names each row, when there is no sample sheet to find it by."""
+def _guess_id_column(table: Table, options: FeatureOptions, reserved: Collection[int | None]) -> int | None:
     if options.id is not None:
         return table.require(options.id, "--id")
     kept = {squeeze(name) for name in options.keep}
     columns = [
         column
-        for column in _id_columns(table, None)
+        for column in id_columns(table, None)
         if column not in reserved and squeeze(table.header[column]) not in kept
     ]
     columns.sort(
         key=lambda column: (
-            _is_row_count(table.header[column], table.text(column)),
+            is_row_count(table.header[column], table.text(column)),
             names_a_person(table.header[column]),
         )
     )
@@ -158,23 +112,3 @@ def guess_id_column(table: Table, options: FeatureOptions, reserved: set[int | N
         if distinct and (names_an_id(name) or (column == 0 and table.is_text[:, 0].sum() == len(given))):
             return column
     return None
-
-
-def _id_columns(table: Table, given: str | None) -> list[int]:
-    if given is not None and (column := table.find(given)) is not None:
-        return [column]
-    has_text = table.is_text.sum(axis=0) > 0
-    candidates = [
-        column for column, name in enumerate(table.header) if not column or has_text[column] or names_an_id(name)
-    ]
-    varied = (column for column in candidates[:200] if not column or len(set(table.text(column))) > len(table) / 4)
-    return list(varied)[:20]
-
-
-def _is_row_count(name: str, values: list[str]) -> bool:
-    unnamed = re.fullmatch(r"|unnamed:?\d+|index|row|no|#|x", squeeze(name))
-    return bool(unnamed) and any(values == [str(row + start) for row in range(len(values))] for start in (0, 1))
-
-
-def _title(table: Table, column: int) -> str:
-    return repr(table.header[column]) if table.header[column] else f"column {column + 1}"

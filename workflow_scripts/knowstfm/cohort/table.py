@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 import pandas as pd
@@ -11,18 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from tqdm import tqdm
 
-from knowstfm.cohort.names import fold, squeeze
-from knowstfm.cohort.numbers import Cells, guess_decimal, parse_numbers
 from knowstfm.cohort.options import TableOptions
+from knowstfm.data.names import fold, squeeze
+from knowstfm.io.missing import MISSING
+from knowstfm.io.numbers import Cells, guess_decimal, parse_numbers
 from knowstfm.limits import MAX_SAMPLES
 from knowstfm.messages import listed
 
 MAX_RAW_FEATURES = 250_000  # probes or transcripts, before they are merged into genes
 
-_MISSING = (
-    r"^(|n\.?a\.?|n/a|nan|nat|null|<na>|\?|\.|[-–—=_*]+|\[not (available|applicable|evaluated)\]"
-    r"|#(n/a|div/0!|value!|ref!|num!|name\?|null!))$"
-)
 _LOST_AS_A_NUMBER = r"^(0\d+|\d+e\d+|\d{16,})$"  # ids such as 007 and 12E3
 _SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean", "average"}
 
@@ -41,6 +38,10 @@ class Table:
         found = np.isnan(self.numbers)
         found[found] = self.words[found].astype(bool)
         return found
+
+    @property
+    def has_text(self) -> np.ndarray:
+        return self.is_text.sum(axis=0) > 0
 
     def text(self, column: int) -> list[str]:
         """A column as text, with "" where a cell is missing."""
@@ -61,6 +62,16 @@ class Table:
         if (column := self.find(name)) is None:
             raise ValueError(f"{flag} {name!r} is not a column. The columns are {listed(self.header, 30)}.")
         return column
+
+    def title(self, column: int) -> str:
+        """For messages. R leaves the column of row names without one."""
+        return repr(self.header[column]) if self.header[column] else f"column {column + 1}"
+
+    def joined(self, other: "Table") -> "Table":
+        """With the other's columns after its own."""
+        return Table(
+            self.header + other.header, *map(np.hstack, [(self.numbers, other.numbers), (self.words, other.words)])
+        )
 
     def rows(self, kept: Sequence[int] | np.ndarray) -> "Table":
         return Table(self.header, _take(self.numbers, kept, 0), _take(self.words, kept, 0))
@@ -136,6 +147,10 @@ def from_rows(
         header, length = ["", *header[:-1]], length + 1  # R writes no cell above the row names
     named = max(column for column, name in enumerate(header) if name or column == 0) + 1
     remarks = body[_remarks(words[body, 0], filled[body].sum(axis=1), named)].tolist()
+    if header[0].startswith("#"):  # more lines about the columns may follow it
+        remarks += takewhile(lambda row: (words[row, 0] or "").startswith("#"), body)
+    # Files that were joined end to end repeat their header.
+    remarks += (row for row in body if words[row, 0] == (header[0] or None) and row_text(row) == header)
     if remarks:
         notes.append(f"rows that are not data were skipped: {listed(row_text(row)[0] for row in remarks)}")
     body = np.setdiff1d(body, remarks)
@@ -183,7 +198,7 @@ def _parse(cells: Cells, shape: tuple[int, int], decimal: str, text_columns: int
 
     as_text = np.isnan(numbers) | like(_LOST_AS_A_NUMBER)
     as_text[:, :text_columns] = True
-    as_text &= ~like(_MISSING)
+    as_text &= ~like(MISSING)
     if (signed := like(r"^\++$").any(axis=0)).any():
         as_text |= like("^[-–]$") & signed  # beside "+", a dash means negative, not missing
     words = np.full(shape, None)
@@ -197,19 +212,22 @@ def _find_header(
     """The first row that is as wide as the table. Titles and notes above it are narrower, or are comments."""
     used = np.flatnonzero(extents)
     usual = np.percentile(extents[used], 75, method="lower")
-    wide = []
+    wide, comments = [], set()
     for row, below in pairwise(used[:100]):
         comment = row_text(row)[0].startswith("#") and (row_text(below)[0].startswith("#") or not numeric[below].any())
         short_of_row_names = extents[row] == usual - 1 > 1 and numeric[below].any()
-        if not comment and (extents[row] >= usual or short_of_row_names or (extents[row] > max(2, usual / 2))):
+        if comment:
+            comments.add(row)
+        elif extents[row] >= usual or short_of_row_names or (extents[row] > max(2, usual / 2)):
             wide.append(int(row))
         if len(wide) == 5:
             break
     if label is not None:
         wanted = squeeze(label)
-        for row in sorted({*wide, *used[:5]}):
+        # cBioPortal's sheets give the columns' titles for people in a comment, above the real header.
+        for row in sorted({*wide, *used[:5], *comments}, key=lambda row: (row in comments, row)):
             if wanted in map(squeeze, row_text(row)[1:]) and row_text(row)[1] and extents[row] > usual / 2:
-                return row
+                return int(row)
     return wide[0] if wide else int(used[0])
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from os import PathLike
 
@@ -13,6 +13,8 @@ from scipy import sparse
 from knowstfm.data.addresses import HGNC_URL
 from knowstfm.data.download import cached_download
 from knowstfm.data.retries import Retries
+from knowstfm.io.inputs import input_file, reading
+from knowstfm.io.missing import is_missing
 
 # A name means what the first of these HGNC columns to hold it says: an alias never overrides an approved symbol.
 _PRECEDENCE = ("symbol", "hgnc_id", "entrez_id", "ensembl_gene_id", "prev_symbol", "alias_symbol")
@@ -71,9 +73,9 @@ class GeneNames:
 
 def read_hgnc(path: str | PathLike[str]) -> GeneNames:
     """Read HGNC's complete set, or any tab-separated selection of its columns."""
-    rows = pd.read_csv(
-        path, sep="\t", dtype=str, keep_default_na=False, usecols=lambda name: name in _PRECEDENCE or name == "status"
-    )
+    with reading(path), input_file(path).open_text() as text:
+        wanted = {*_PRECEDENCE, "status"}
+        rows = pd.read_csv(text, sep="\t", dtype=str, keep_default_na=False, usecols=wanted.__contains__)
     if "symbol" not in rows:
         raise ValueError(f"{path} has no tab-separated 'symbol' column. Give HGNC's complete set: {HGNC_URL}")
     if "status" in rows:
@@ -105,13 +107,13 @@ class GeneReport:
 
 
 def merge_genes(
-    table: pd.DataFrame, genes: GeneNames, probes: Mapping[str, str] | None = None
+    table: pd.DataFrame, genes: GeneNames, probes: Mapping[str, str] | None = None, spell: Callable[[str], str] = str
 ) -> tuple[pd.DataFrame, GeneReport]:
     """Name the columns of a samples x genes table by approved symbol, and average those of one gene.
 
     The mean is taken within each sample, so neither labels nor other samples affect it. An ambiguous name is never
     guessed: it stays as given, or is dropped if it occurs twice, since its columns are then different genes.
-    Probes of no gene or of several ("A /// B") are dropped.
+    Probes of no gene or of several ("A /// B") are dropped. `spell` gives a human symbol another species' case.
     """
     given = [str(name).strip() for name in table.columns]
     names = given if probes is None else [probes.get(name, "") for name in given]
@@ -123,10 +125,10 @@ def merge_genes(
         found = tuple(part.strip() for part in name.split("///")) if several else genes.candidates(name)
         if len(found) > 1:
             report.ambiguous[original] = found
-        if not name or several or (len(found) > 1 and probes is None and counts[name_key(name)] > 1):
+        if is_missing(name) or several or (len(found) > 1 and probes is None and counts[name_key(name)] > 1):
             report.dropped.append(original)
             continue
-        symbol = found[0] if len(found) == 1 else name
+        symbol = spell(found[0]) if len(found) == 1 else name
         if not found:
             report.unknown.append(original)
         if symbol != original:

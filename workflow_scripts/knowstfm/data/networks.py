@@ -1,14 +1,13 @@
 """Tables drawn from Bayesian networks, whose true graph is known (the paper's third question)."""
 
 from os import PathLike
-from pathlib import Path
 
 import networkx as nx
 import pandas as pd
-import smart_open
 
 from knowstfm.data.prepared import labelled
 from knowstfm.data.sheets import Sheet
+from knowstfm.io.inputs import input_file
 
 
 def sample_network(sheet: Sheet, path: str | PathLike[str], seed: int = 0) -> tuple[pd.DataFrame, nx.DiGraph]:
@@ -19,8 +18,7 @@ def sample_network(sheet: Sheet, path: str | PathLike[str], seed: int = 0) -> tu
     from pgmpy.readwrite import BIFReader
     from pgmpy.sampling import BayesianModelSampling
 
-    with smart_open.open(Path(path), encoding="utf-8") as file:
-        network = BIFReader(string=file.read()).get_model()
+    network = BIFReader(string="".join(input_file(path).lines())).get_model()
     if missing := [name for name in (*sheet.columns, sheet.target) if name not in network]:
         raise ValueError(f"The network in {path} lacks the variables {missing} of {sheet.name}. Give its BIF file.")
     rows = BayesianModelSampling(network).forward_sample(size=sheet.rows, seed=seed, show_progress=False, n_jobs=1)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from knowstfm.data.genes import GeneNames, GeneReport, merge_genes
 from knowstfm.data.prepared import labelled, read_dataset
+from knowstfm.io.inputs import input_file
 
 
 def prepare_panel(
@@ -26,7 +27,8 @@ def prepare_panel(
 
 
 def _read_cumida(path: str | PathLike[str]) -> tuple[pd.DataFrame, pd.Series]:
-    table = pd.read_csv(path, converters={0: str, 1: str}, low_memory=False)
+    with input_file(path).open_text() as text:
+        table = pd.read_csv(text, converters={0: str, 1: str}, low_memory=False)
     if list(table.columns[:2]) != ["samples", "type"]:
         raise ValueError(
             f"{path} starts with the columns {list(table.columns[:2])}, not CuMiDa's 'samples' and 'type'."

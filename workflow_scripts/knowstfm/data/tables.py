@@ -4,6 +4,7 @@ import logging
 from os import PathLike
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pandas as pd
 
 from knowstfm.data.download import download
@@ -11,10 +12,11 @@ from knowstfm.data.prepared import labelled
 from knowstfm.data.retries import ServiceError
 from knowstfm.data.sheets import Sheet
 from knowstfm.files import atomic_path
+from knowstfm.io.inputs import input_file
+from knowstfm.io.missing import is_no_number
 
 MAX_ROWS = 1000
 _SUBSAMPLE_SEED = 0
-_MISSING = ("?", "NaNN")  # ARFF's and UCI's marks, beside those that pandas knows
 
 log = logging.getLogger(__name__)
 
@@ -48,12 +50,13 @@ def fetch_table(sheet: Sheet, path: str | PathLike[str]) -> None:
 def prepare_table(sheet: Sheet, path: str | PathLike[str]) -> pd.DataFrame:
     """A prepared data set. Categories stay text and gaps stay gaps: encoding and scaling belong to each fold."""
     wanted = [*sheet.columns, sheet.target]
-    table = pd.read_csv(path, dtype=str, na_values=_MISSING, skipinitialspace=True).rename(columns=str.strip)
+    with input_file(path).open_text() as text:
+        table = pd.read_csv(text, dtype=str, keep_default_na=False, skipinitialspace=True).rename(columns=str.strip)
     if missing := [name for name in wanted if name not in table]:
         raise ValueError(
             f"{path} lacks the columns {missing[:5]} of {sheet.name}. Give it comma-separated, header first."
         )
-    table = table[wanted].apply(lambda column: column.str.strip())
+    table = table[wanted].map(lambda cell: np.nan if is_no_number(cell) else cell.strip(), na_action="ignore")
     table = table.dropna(how="any" if sheet.complete_rows_only else "all")
     if sheet.rows not in (None, len(table)):
         log.warning("%s has %d usable rows, where the paper's %s has %d.", path, len(table), sheet.name, sheet.rows)

@@ -17,12 +17,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from knowstfm.adapt.finetune import TuningJob, TuningReport, finetune_many
 from knowstfm.adapt.settings import LEARNING_RATES, TuningSettings, is_count
-from knowstfm.estimator.inputs import as_table, check_row_order, check_size, resolve_model
-from knowstfm.estimator.predictors import Examples, build_predictor, column_limit
+from knowstfm.estimator.inputs import as_pandas, as_table, check_row_order, check_size, in_fitted_order, resolve_model
+from knowstfm.estimator.new_rows import TrainingRange, encode_new_rows, shared_columns
+from knowstfm.estimator.predictors import Examples, Predictor, build_predictor, column_limit, with_gradients
 from knowstfm.estimator.storage import Learnt, read_model, write_model
 from knowstfm.features.encoding import Encoder
 from knowstfm.features.labels import encode_labels
+from knowstfm.features.normalisation import Measurement
 from knowstfm.features.selection import select_columns
+from knowstfm.features.shift import aligned
 from knowstfm.graphs.sources import load_graph
 from knowstfm.messages import listed
 from knowstfm.models.backbone import Backbone
@@ -56,6 +59,9 @@ class KnowsTFMClassifier(ClassifierMixin, BaseEstimator):
         How many columns to keep: as many as suit the model, this many, or all.
     device : str
         "auto" takes a CUDA GPU if there is one.
+    allow_shift : bool
+        Predict rows that are in other units than the training rows, or from another platform. By default they are
+        refused, because the predictions would be wrong.
 
     Attributes
     ----------
@@ -64,6 +70,8 @@ class KnowsTFMClassifier(ClassifierMixin, BaseEstimator):
     dropped_features_ : names of the columns that were empty, constant or ids in the training rows.
     feature_graph_ : sparse 0/1 matrix over `selected_features_`, or None.
     feature_importances_ : per input column; they sum to 1.
+    measurement_ : how `knowstfm fit` read the training samples; None after a plain `fit`.
+    levels_ : for each input column, its categories, or None if it holds numbers.
     model_ : the backbone, tuned or not.
     tuning_ : the validation loss before and after tuning, and the best step; None without tuning.
     n_steps_ : the tuning steps that ran.
@@ -86,6 +94,7 @@ class KnowsTFMClassifier(ClassifierMixin, BaseEstimator):
         selection: str | int | None = "auto",
         device: str = "auto",
         precision: str = TuningSettings.precision,
+        allow_shift: bool = False,
     ) -> None:
         self.model = model
         self.graph = graph
@@ -102,22 +111,48 @@ class KnowsTFMClassifier(ClassifierMixin, BaseEstimator):
         self.selection = selection
         self.device = device
         self.precision = precision
+        self.allow_shift = allow_shift
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
-        """Encode and select columns, project the graph onto them, tune if asked, and keep the rows as context."""
-        fit_together([self], [X], [y])
+    def fit(self, X: Any, y: ArrayLike, measurement: Measurement | None = None) -> Self:
+        """Encode and select columns, project the graph onto them, tune if asked, and keep the rows as context.
+
+        `measurement` says how X was normalised, so that raw samples can be treated alike. `knowstfm fit` gives it.
+        """
+        fit_together([self], [X], [y], measurement)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """A row's probabilities depend on that row alone. A data frame's columns may come in any order."""
         check_is_fitted(self)
-        table, learnt = as_table(X), self._learnt
-        if isinstance(X, pd.DataFrame) and not table.columns.equals(learnt.columns):
-            is_reordered = len(table.columns) == len(learnt.columns) and table.columns.isin(learnt.columns).all()
-            table = table[learnt.columns] if is_reordered else table
+        table = in_fitted_order(as_pandas(X), self._learnt.columns)
         validate_data(self, table, reset=False, skip_check_array=True)
-        logits = self._predictor.logits(learnt.encoder.transform(table, learnt.kept, warn=True))
-        return softmax(logits.double().cpu().numpy() + self._log_class_weights(learnt), axis=1)
+        rows = encode_new_rows(self._learnt, table)
+        if not self.allow_shift:
+            self._range.require(rows, skipped=[dtype.kind in "mM" for dtype in table.dtypes.iloc[self._learnt.kept]])
+        return self._probabilities(self._predictor, rows)
+
+    def predict_cohort(
+        self, features: pd.DataFrame, scale: str | None, max_missing: float, align: bool, notes: list[str]
+    ) -> np.ndarray:
+        """Probabilities for normalised samples that may lack some columns, or have others. `knowstfm predict` calls it.
+
+        `scale` is that of their file. With `align`, a sample's prediction depends on the others.
+        """
+        learnt, rows = shared_columns(self._learnt, features, scale, self._predictor.importances, max_missing, notes)
+        if align:
+            numeric = ~learnt.examples.categorical
+            rows[:, numeric] = aligned(rows[:, numeric], learnt.examples.rows[:, numeric])
+            notes.append("Each feature was given its training mean and spread (--align).")
+        elif not self.allow_shift:
+            TrainingRange(learnt).require(rows)
+            notes.append("No shift of scale from the training samples was found.")
+        is_whole = learnt is self._learnt
+        return self._probabilities(self._predictor if is_whole else build_predictor(self.model_, learnt.examples), rows)
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The share of the rows that are predicted rightly."""
+        check_row_order(X, y)
+        return super().score(X, y, sample_weight)
 
     def predict(self, X: Any) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)
@@ -130,12 +165,18 @@ class KnowsTFMClassifier(ClassifierMixin, BaseEstimator):
         importances[self._learnt.kept] = self._predictor.importances
         return importances
 
+    @property
+    def levels_(self) -> dict[Any, list[str] | None]:
+        check_is_fitted(self)
+        return {name: self._learnt.encoder.levels.get(at) for at, name in enumerate(self._learnt.columns)}
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write one safetensors file. It holds the training rows and labels, so share it as you would the data."""
         check_is_fitted(self)
         write_model(path, self.get_params(deep=False), self._learnt, self.model_, self.tuning_)
 
     @classmethod
+    @with_gradients()
     def load(cls, path: str | PathLike[str], device: str = "auto") -> Self:
         """Read what `save` wrote. No code in the file is run."""
         parameters, learnt, model, tuning = read_model(path)
@@ -148,7 +189,11 @@ class KnowsTFMClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _prepare(self, X: Any, y: Any) -> tuple[Learnt, Backbone, TuningJob | None]:
+    def _probabilities(self, predictor: Predictor, rows: np.ndarray) -> np.ndarray:
+        logits = predictor.logits(rows).double().cpu().numpy()
+        return softmax(logits + self._log_class_weights(self._learnt), axis=1)
+
+    def _prepare(self, X: Any, y: Any, measurement: Measurement | None) -> tuple[Learnt, Backbone, TuningJob | None]:
         """All of a fit that comes before tuning. It changes nothing, so a refused fit leaves the last one whole."""
         if self.adaptation not in ADAPTATIONS:
             raise ValueError(f"adaptation must be one of {ADAPTATIONS}, not {self.adaptation!r}.")
@@ -156,10 +201,13 @@ class KnowsTFMClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(f"selection must be 'auto', None or a number of columns, not {self.selection!r}.")
         if y is None:
             raise ValueError("KnowsTFMClassifier requires y to be passed, but the target y is None.")
+        X, y = as_pandas(X), as_pandas(y)
         table = as_table(X)
         check_size(table)
         classes, labels = encode_labels(y)
-        check_row_order(X, y, len(table), len(labels))
+        if len(table) != len(labels):
+            raise ValueError(f"X has {len(table):,} rows, but y has {len(labels):,} labels.")
+        check_row_order(X, y)
         model = resolve_model(self.model, len(classes)).to(choose_device(self.device))
         settings = self._tuning_settings(model)
         limit = column_limit(model, len(table)) if self.selection == "auto" else int(self.selection or table.shape[1])
@@ -172,7 +220,8 @@ class KnowsTFMClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError("No column of X varies: each is empty, constant or an id.")
         graph = self._project_graph(table.columns, kept)
         examples = Examples(encoder.transform(table, kept), labels, encoder.categorical(kept), graph)
-        learnt = Learnt(table.columns, classes, encoder, kept, dropped, examples)
+        label_name = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else None
+        learnt = Learnt(table.columns, classes, encoder, kept, dropped, examples, measurement, label_name)
         self._log_class_weights(learnt)
         if settings is None:
             return learnt, model, None
@@ -198,7 +247,7 @@ class KnowsTFMClassifier(ClassifierMixin, BaseEstimator):
     def _project_graph(self, columns: pd.Index, kept: np.ndarray) -> sparse.csr_array | None:
         if self.graph is None:
             return None
-        index = load_graph(self.graph)
+        index = load_graph(self.graph).for_columns(list(columns))
         graph = index.project(columns[kept], max_links=MAX_LINKS)
         if not graph.nnz and not index.covers(columns).any():
             raise ValueError(
@@ -228,7 +277,8 @@ class KnowsTFMClassifier(ClassifierMixin, BaseEstimator):
         validate_data(
             self, pd.DataFrame(np.empty((0, len(learnt.columns))), columns=learnt.columns), skip_check_array=True
         )
-        self._learnt, self._predictor = learnt, predictor
+        self._learnt, self._predictor, self._range = learnt, predictor, TrainingRange(learnt)
+        self.measurement_ = learnt.measurement
         self.classes_, self.model_, self.tuning_ = learnt.classes, model, tuning
         self.n_steps_ = tuning.steps if tuning else 0
         self.selected_features_ = learnt.columns[learnt.kept].to_numpy()
@@ -236,15 +286,21 @@ class KnowsTFMClassifier(ClassifierMixin, BaseEstimator):
         self.feature_graph_ = learnt.examples.graph
 
 
-def fit_together(estimators: Sequence[KnowsTFMClassifier], tables: Sequence[Any], labels: Sequence[ArrayLike]) -> None:
+@with_gradients()
+def fit_together(
+    estimators: Sequence[KnowsTFMClassifier],
+    tables: Sequence[Any],
+    labels: Sequence[ArrayLike],
+    measurement: Measurement | None = None,
+) -> None:
     """Fit each estimator on its table. They share one `model`, and tuning runs of one shape share their passes."""
     if any((each.model, each.device) != (estimators[0].model, estimators[0].device) for each in estimators):
         raise ValueError("Estimators that are fitted together need the same model and device.")
-    prepared = [each._prepare(X, y) for each, X, y in zip(estimators, tables, labels, strict=True)]
+    prepared = [each._prepare(X, y, measurement) for each, X, y in zip(estimators, tables, labels, strict=True)]
     jobs = [job for _, _, job in prepared if job is not None]
     tuned = iter(finetune_many(prepared[0][1], jobs) if jobs else ())
     for each, (learnt, model, job) in zip(estimators, prepared, strict=True):
         if len(learnt.dropped):
             names = listed(learnt.columns[learnt.dropped])
-            warnings.warn(f"Left out as empty, constant or ids: {names}. See dropped_features_.", stacklevel=3)
+            warnings.warn(f"Left out as empty, constant or ids: {names}. See dropped_features_.", stacklevel=4)
         each._adopt(learnt, *((model, None) if job is None else next(tuned)))

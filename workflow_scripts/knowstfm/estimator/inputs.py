@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import narwhals.stable.v2 as narwhals
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_array
@@ -20,11 +21,18 @@ from knowstfm.models.checkpoint import load_backbone, read_header
 DEFAULT_WEIGHTS = Path(str(files("knowstfm.models.default") / "weights.safetensors"))
 
 
+def as_pandas(given: Any) -> Any:
+    """Another library's data frame or series as a pandas one, and anything else as it is."""
+    if isinstance(given, pd.DataFrame | pd.Series):
+        return given
+    wrapped = narwhals.from_native(given, eager_only=True, allow_series=True, pass_through=True)
+    return wrapped.to_pandas() if isinstance(wrapped, narwhals.DataFrame | narwhals.Series) else given
+
+
 def as_table(X: Any) -> pd.DataFrame:
     if not isinstance(X, pd.DataFrame):
-        names = getattr(X, "columns", None)  # another library's data frame
         cells = np.asarray(X, dtype=object) if isinstance(X, list | tuple) else X
-        X = pd.DataFrame(check_array(cells, dtype=None, ensure_all_finite=False), columns=names, copy=False)
+        X = pd.DataFrame(check_array(cells, dtype=None, ensure_all_finite=False), copy=False)
         return X.infer_objects() if X.dtypes.iloc[0].kind == "O" else X
     if X.empty:
         raise ValueError(f"X is empty: it has {X.shape[0]} rows and {X.shape[1]} columns.")
@@ -46,12 +54,34 @@ def check_size(table: pd.DataFrame) -> None:
         raise ValueError(f"X has {rows} sample(s), and fit needs at least {MIN_SAMPLES}.")
 
 
-def check_row_order(X: Any, y: Any, rows: int, labels: int) -> None:
-    if rows != labels:
-        raise ValueError(f"X has {rows:,} rows, but y has {labels:,} labels.")
-    named = isinstance(X, pd.DataFrame) and isinstance(y, pd.Series) and X.index.dtype.kind == "O"
-    if named and not X.index.equals(y.index) and set(X.index) == set(y.index):
-        raise ValueError("X and y name the same samples in different orders. Pass y.loc[X.index].")
+def check_row_order(X: Any, y: Any) -> None:
+    """Rows and labels are paired by position, so their ids must not say otherwise."""
+    if not isinstance(X, pd.DataFrame) or not isinstance(y, pd.Series | pd.DataFrame) or X.index.equals(y.index):
+        return
+    ids, labelled = (pd.Index(map(str, each.index.to_flat_index())) for each in (X, y))
+    # A plain row count beside other ids names nobody, unless it is those very ids in another order.
+    is_a_count = any(each.index.equals(pd.RangeIndex(len(each))) for each in (X, y))
+    if len(ids) != len(labelled) or (is_a_count and set(ids) != set(labelled)):
+        return
+    if (ids.isin(labelled) & (ids != labelled)).any():
+        raise ValueError(
+            "X and y name the same samples in different orders. Pass y.loc[X.index], or y.to_numpy() if they are "
+            "already paired by position."
+        )
+
+
+def in_fitted_order(X: Any, columns: pd.Index) -> pd.DataFrame:
+    """A data frame's columns are matched by name, and an array's by position."""
+    table = as_table(X)
+    if not isinstance(X, pd.DataFrame) or table.columns.equals(columns) or len(table.columns) != len(columns):
+        return table
+    if table.columns.isin(columns).all():
+        return table[columns]
+    # scikit-learn compares names that are text, and no others, such as Entrez ids.
+    has_names = not any(each.equals(pd.RangeIndex(len(each))) for each in (table.columns, columns))
+    if has_names and not all(isinstance(name, str) for name in (*columns, *table.columns)):
+        raise ValueError(f"X lacks columns that it had in fit: {listed(columns[~columns.isin(table.columns)])}.")
+    return table
 
 
 def resolve_model(model: object, classes: int) -> Backbone:

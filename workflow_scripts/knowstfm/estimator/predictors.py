@@ -1,5 +1,7 @@
 """A backbone together with its labelled rows, ready for queries."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,6 +22,14 @@ MIN_PER_CLASS = 10  # in each context, where the class has as many
 SURVEY_WORK = 1e10  # context rows squared x columns: 60,000 columns at 400 rows, 4,444 at 1,500
 QUERY_CELLS = 1_000_000
 EXPLAINED_ROWS = 200
+PATH_POINTS = (0.25, 0.75)  # the midpoint rule, on the way from the columns' means to the rows
+
+
+@contextmanager
+def with_gradients() -> Iterator[None]:
+    """Whatever mode the caller has put PyTorch in. A tensor made in inference mode could never enter a gradient."""
+    with torch.inference_mode(False), torch.enable_grad():
+        yield
 
 
 @dataclass(frozen=True)
@@ -61,17 +71,22 @@ class Predictor:
         return self.model(replace(self.task, query=centre + (rows - centre).nan_to_num(0) * emphasis))[0]
 
     @cached_property
+    @with_gradients()
     def importances(self) -> np.ndarray:
-        """Gradient x input: how much each column adds to the training rows' own classes. They sum to 1."""
+        """Integrated gradients: how far each column moves the training rows towards or from their classes.
+
+        They sum to 1. The gradient at the rows alone would not do: a decisive column has saturated the logits there.
+        """
         support, labels = self.task.support, self.task.labels[0]
         chosen = labels.argsort(stable=True)[:: -(-len(labels) // EXPLAINED_ROWS)]
-        with torch.enable_grad():
-            emphasis = torch.ones_like(support[0, 0], requires_grad=True)
+        gain = torch.zeros_like(support[0, 0])
+        for share in PATH_POINTS:
+            emphasis = torch.full_like(gain, share, requires_grad=True)
             logits = self.emphasised_logits(support[:, chosen], emphasis)
             lead = logits.gather(1, labels[chosen, None])[:, 0] - logits.mean(1)
-            (gain,) = torch.autograd.grad((lead / labels[chosen].bincount()[labels[chosen]]).sum(), emphasis)
-        gains = gain.double().clamp_min(0).cpu().numpy() + 1e-300
-        return gains / gains.sum()
+            gain += torch.autograd.grad((lead / labels[chosen].bincount()[labels[chosen]]).sum(), emphasis)[0]
+        gains = gain.double().abs().cpu().numpy()
+        return gains / gains.sum() if gains.any() else np.full(len(gains), 1 / len(gains))
 
 
 class KernelPredictor(Predictor):
@@ -101,6 +116,7 @@ class KernelPredictor(Predictor):
             return [(1, context)]
         return [(share, context), (1 - share, self.model.study(replace(task, graph=None)).slim())]
 
+    @torch.no_grad()
     def logits(self, rows: np.ndarray) -> Tensor:
         _, support, columns = self.task.support.shape
         chunk = max(QUERY_CELLS // (columns + 4 * min(support, MAX_CONTEXT) + 64 * self.task.classes), 100)

@@ -1,26 +1,26 @@
 """A fitted estimator as one safetensors file: arrays, and a JSON header for all else."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from os import PathLike, fspath
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
-from safetensors import SafetensorError, safe_open
 from scipy import sparse
 
 from knowstfm.adapt.finetune import TuningReport
 from knowstfm.estimator.predictors import Examples
 from knowstfm.features.encoding import Encoder
+from knowstfm.features.normalisation import Measurement
 from knowstfm.files import check_version
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.checkpoint import pack_backbone, unpack_backbone
-from knowstfm.models.tensor_files import read_tensors, write_tensors
+from knowstfm.models.tensor_files import read_json, read_tensors, required_keys, write_tensors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the checksum of 1 left the header out, and its measurement had a header of its own
 HEADER_KEY = "knowstfm.estimator"
 BACKBONE = "backbone/"
 
@@ -35,6 +35,8 @@ class Learnt:
     kept: np.ndarray  # positions among `columns`
     dropped: np.ndarray
     examples: Examples
+    measurement: Measurement | None = None  # known where a command read the table from a file
+    label_name: str | None = None
 
 
 def write_model(
@@ -57,7 +59,9 @@ def write_model(
         "parameters": portable(parameters),
         "columns": learnt.columns.tolist(),
         "classes": {"dtype": learnt.classes.dtype.str, "values": classes.tolist()},
-        "levels": list(learnt.encoder.levels.items()),
+        "levels": [(at, levels if at in learnt.kept else []) for at, levels in learnt.encoder.levels.items()],
+        "measurement": learnt.measurement and asdict(learnt.measurement),
+        "label": learnt.label_name,
         "tuning": tuning and asdict(tuning),
         "backbone": backbone,
     }
@@ -67,13 +71,26 @@ def write_model(
 
 
 def read_model(path: str | PathLike[str]) -> tuple[dict[str, Any], Learnt, Backbone, TuningReport | None]:
-    try:
-        with safe_open(path, "pt") as file:
-            header = json.loads((file.metadata() or {})[HEADER_KEY])
-    except (SafetensorError, KeyError) as error:
-        raise ValueError(f"{path} is not a model that KnowsTFMClassifier.save wrote, or it is cut short.") from error
-    check_version(path, header["format_version"], FORMAT_VERSION)
-    tensors = read_tensors(path, header)
+    if (header := read_json(path, HEADER_KEY)) is None:
+        raise ValueError(
+            f"{path} is not a whole model from `knowstfm fit` or `save`: it is another file, or cut short."
+        )
+    with required_keys(path):
+        check_version(path, header["format_version"], FORMAT_VERSION)
+        tensors = read_tensors(path, header)
+        if header["format_version"] == 1:
+            cohort = read_json(path, "cohort") or {}
+            header |= {"measurement": cohort.get("measurement"), "label": cohort.get("label")}
+        return _unpack(header, tensors)
+
+
+def is_fitted_model(path: str | PathLike[str]) -> bool:
+    return read_json(path, HEADER_KEY) is not None
+
+
+def _unpack(
+    header: dict[str, Any], tensors: dict[str, torch.Tensor]
+) -> tuple[dict[str, Any], Learnt, Backbone, TuningReport | None]:
     weights = {name.removeprefix(BACKBONE): each for name, each in tensors.items() if name.startswith(BACKBONE)}
     model = unpack_backbone(weights, header["backbone"])
     rows, labels, kept, dropped = (tensors[name].numpy().copy() for name in ("rows", "labels", "kept", "dropped"))
@@ -90,14 +107,16 @@ def read_model(path: str | PathLike[str]) -> tuple[dict[str, Any], Learnt, Backb
     if isinstance(parameters["class_weight"], list):
         parameters["class_weight"] = dict(parameters["class_weight"])
     tuning = header["tuning"] and TuningReport(**header["tuning"])
-    return parameters, Learnt(columns, classes, encoder, kept, dropped, examples), model, tuning
+    measurement = header["measurement"] and Measurement.from_header(header["measurement"])
+    learnt = Learnt(columns, classes, encoder, kept, dropped, examples, measurement, header["label"])
+    return parameters, learnt, model, tuning
 
 
 def portable(parameters: dict[str, Any]) -> dict[str, Any]:
-    """Objects given as `model` or `graph` are left out: the file holds the weights and links that the fit took."""
+    """Nothing of this machine. The file holds the weights and links that the fit took, so it needs no path."""
     kept = {name: value for name, value in parameters.items() if name != "device"}
-    for name in ("model", "graph"):
-        kept[name] = fspath(kept[name]) if isinstance(kept[name], str | PathLike) else None
+    kept["model"] = "default" if kept["model"] == "default" else None
+    kept["graph"] = Path(kept["graph"]).name if isinstance(kept["graph"], str | PathLike) else None
     if isinstance(kept["random_state"], np.random.RandomState):
         kept["random_state"] = None
     if isinstance(kept["class_weight"], Mapping):

@@ -40,7 +40,12 @@ class Arm:
         waiting = list(product(range(len(trainings)), self.points()))
         for start in range(0, len(waiting), WIDTH):
             batch = [
-                (i, KnowsTFMClassifier(self.model, graphs[i], selection=None, random_state=trainings[i].seed, **point))
+                (
+                    i,
+                    KnowsTFMClassifier(
+                        self.model, graphs[i], selection=None, allow_shift=True, random_state=trainings[i].seed, **point
+                    ),
+                )
                 for i, point in waiting[start : start + WIDTH]
             ]
             rows, labels, _ = zip(*(trainings[i] for i, _ in batch), strict=True)

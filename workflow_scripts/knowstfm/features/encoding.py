@@ -9,12 +9,15 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
+from knowstfm.data.names import names_personal_data
+from knowstfm.io.missing import is_no_number
 from knowstfm.messages import listed
 
 LARGEST = 1e15  # values are clipped here, where float32 can still square and sum them
 MAX_LEVELS = 1000  # rarer levels count as missing
+MOST_PLAIN_LEVELS = 10  # a column with no more is never an id
+FEWEST_ROWS_PER_LEVEL = 4  # on average; with fewer, its values name people or things, not kinds
 BLOCK_CELLS = 1_000_000
-NO_NUMBER = {"na", "n/a", "nan", "null", "none", "#n/a", "?", "-", "."}  # gaps, in a column of numbers
 WITH_COMMA = r"[+-]?\d[\d.]*(,\d+)+(\.\d+)?([eE][+-]?\d+)?"
 
 
@@ -33,7 +36,9 @@ class Encoder:
             if not isinstance(column.dtype, pd.CategoricalDtype) and holds_numbers(text, column.name):
                 continue
             counts = Counter(text.dropna())
-            is_id = len(counts) > 2 and max(counts.values()) == 1
+            never_repeats = len(counts) > 2 and max(counts.values()) == 1
+            is_chosen = isinstance(column.dtype, pd.CategoricalDtype)
+            is_id = never_repeats or (not is_chosen and identifies_people(str(column.name), len(counts), len(text)))
             levels[position] = [] if is_id else sorted(counts, key=lambda level: (-counts[level], level))[:MAX_LEVELS]
         return cls(levels)
 
@@ -73,6 +78,11 @@ class Encoder:
         return values.clip(-LARGEST, LARGEST, out=values)
 
 
+def identifies_people(name: str, levels: int, rows: int) -> bool:
+    """Whether a text column holds names or ids. A model would store them, and could only learn who is who."""
+    return names_personal_data(name) or levels > max(MOST_PLAIN_LEVELS, rows / FEWEST_ROWS_PER_LEVEL)
+
+
 def is_numeric(table: pd.DataFrame) -> np.ndarray:
     kinds = np.array([dtype.kind for dtype in table.dtypes])
     if (kinds == "c").any():
@@ -95,7 +105,7 @@ def as_text(column: pd.Series) -> pd.Series:
 def parse(text: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """The numbers in a text column, and which of its cells are neither a number nor a gap."""
     numbers = pd.to_numeric(text, errors="coerce").to_numpy(float)
-    return numbers, np.isnan(numbers) & ~(text.isna() | text.str.lower().isin(NO_NUMBER)).to_numpy()
+    return numbers, np.isnan(numbers) & ~text.fillna("").map(is_no_number).to_numpy(bool)
 
 
 def holds_numbers(text: pd.Series, name: object) -> bool:

@@ -5,18 +5,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import smart_open
-
 from knowstfm.data.genes import name_key
 from knowstfm.graphs.index import GraphIndex
-
-Row = list[str]
+from knowstfm.io.delimited import Row
+from knowstfm.io.inputs import input_file
+from knowstfm.io.missing import is_no_number
 
 # Titles of an edge's two ends, reduced to lower-case letters and digits. Names come before database ids.
 _ENDS = [
     ("preferrednamea", "preferrednameb"),  # STRING's API
     ("officialsymbolinteractora", "officialsymbolinteractorb"),  # BioGRID
     ("sourcegenesymbol", "targetgenesymbol"),  # OmniPath
+    *((f"{a}name", f"{b}name") for a, b in [("source", "target"), ("from", "to"), ("node1", "node2"), ("x", "y")]),
     *(
         (stem + a, stem + b)
         for stem in ("node", "symbol", "gene", "protein", "feature", "column")
@@ -44,7 +44,7 @@ def read_edge_list(head: list[Row], rows: Iterator[Row], path: Path, min_score: 
             nodes.update(dict.fromkeys(pair))
             if len(pair) < 2:
                 continue
-            if score is not None and score < len(row) and row[score] not in ("", "NA"):
+            if score is not None and score < len(row) and not is_no_number(row[score]):
                 try:
                     value = float(row[score].replace(",", "."))
                 except ValueError:
@@ -130,8 +130,7 @@ def _guess_ends(head: list[Row]) -> tuple[int, int]:
 def _name_proteins(index: GraphIndex, path: Path) -> GraphIndex:
     symbols: dict[str, str] = {}
     for info in string_info_files(path):
-        with smart_open.open(info, encoding="utf-8-sig") as file:
-            symbols.update((cells[0], cells[1]) for line in file if len(cells := line.split()) > 1)
+        symbols.update((cells[0], cells[1]) for line in input_file(info).lines() if len(cells := line.split()) > 1)
     named = {symbols[protein]: node for protein, node in index.names.items() if protein in symbols}
     if not named:
         protein = next(iter(index.names))

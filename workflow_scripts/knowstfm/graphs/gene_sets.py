@@ -3,8 +3,9 @@
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import islice
 
-from knowstfm.graphs.edge_lists import Row, plain_titles
+from knowstfm.graphs.edge_lists import plain_titles
 from knowstfm.graphs.index import GraphIndex
+from knowstfm.io.delimited import Row
 
 # As msigdbr and clusterProfiler title their columns, and as people do.
 _SET_TITLES = ("gsname", "geneset", "term", "pathway")

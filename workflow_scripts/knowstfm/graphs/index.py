@@ -17,6 +17,7 @@ import numpy as np
 from scipy import sparse
 
 from knowstfm.data.genes import GeneNames, date_genes, name_key
+from knowstfm.data.species import are_running_numbers, look_like_rodent_genes
 from knowstfm.files import atomic_path, check_version
 
 FORMAT_VERSION = 1
@@ -65,18 +66,28 @@ class GraphIndex:
     def __deepcopy__(self, memo: dict) -> Self:
         return self  # immutable, and scikit-learn's clone would copy it for every fold
 
+    def for_columns(self, columns: Sequence[Hashable]) -> Self:
+        """Without the aliases that would mislead: a rodent's genes match by symbol, and running numbers are no ids."""
+        if self.aliases and are_running_numbers(columns):
+            return replace(self, aliases={})
+        if self.aliases and look_like_rodent_genes(columns):
+            return replace(self, aliases={name_key(name): node for name, node in self.names.items()})
+        return self
+
     def locate(self, columns: Iterable[Hashable]) -> np.ndarray:
         """Each column's node, or -1. Only text reaches an alias: an array's column 7157 is not the Entrez gene 7157."""
+        columns = list(columns)
+        aliases = self.for_columns(columns).aliases
 
         def node(column: Hashable) -> int:
             if (exact := self.names.get(str(column))) is not None:
                 return exact
-            if not (self.aliases and isinstance(column, str)):
+            if not (aliases and isinstance(column, str)):
                 return -1
             key = name_key(column)
-            if key not in self.aliases and len(meant := date_genes(key)) == 1:
+            if key not in aliases and len(meant := date_genes(key)) == 1:
                 key = meant[0]
-            return self.aliases.get(key, -1)
+            return aliases.get(key, -1)
 
         return np.fromiter(map(node, columns), dtype=np.int64)
 
@@ -121,7 +132,8 @@ class GraphIndex:
 
         Nodes that turn out to be one are merged. An Entrez id held as an alias outranks the node's own name.
         """
-        genes = genes or GeneNames()
+        if genes is None or look_like_rodent_genes(self.names) or are_running_numbers(self.names):
+            genes = GeneNames()
         known = {node: name_key(name) for name, node in self.names.items()}
         known |= {node: gene for name, node in self.names.items() if (gene := genes.resolve(name))}
         known |= {node: gene for key, node in self.aliases.items() if key.isdigit() and (gene := genes.resolve(key))}
@@ -129,6 +141,7 @@ class GraphIndex:
         new = [kept.setdefault(known.get(node, node), len(kept)) for node in range(len(self))]
 
         names = {name: new[node] for name, node in self.names.items() if genes.resolve(name) in (None, known[node])}
+        names |= {gene: node for gene, node in kept.items() if isinstance(gene, str) and genes.resolve(gene) == gene}
         aliases = {key: new[node] for key, node in self.aliases.items() if key not in genes.table}
         aliases |= {key: kept[meant[0]] for key, meant in genes.table.items() if len(meant) == 1 and meant[0] in kept}
         aliases |= {name_key(name): node for name, node in (names | kept).items() if isinstance(name, str)}

@@ -1,35 +1,45 @@
 """Streaming PrimeKG's kg.csv, of which three relations matter (section 3.2 of the paper)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import smart_open
 from pyarrow import csv
 
 from knowstfm.graphs.index import GraphIndex
+from knowstfm.io.delimited import Row
+from knowstfm.io.inputs import InputFile
 
 COLUMNS = ("relation", "x_type", "x_source", "x_id", "x_name", "y_type", "y_source", "y_id", "y_name")
 _DIRECT, _GROUPS = "protein_protein", {"disease_protein": "disease", "pathway_protein": "pathway"}
+_RELATIONS = (_DIRECT, *_GROUPS)
 _GENE = "gene/protein"
 
 
-def read_primekg(path: Path, header: Sequence[str], delimiter: str, skip_rows: int) -> GraphIndex:
-    """Nodes are keyed on type, source and id: one gene can have two names, and a disease can have a gene's number."""
-    if missing := [name for name in COLUMNS if name not in header]:
-        raise ValueError(f"it looks like PrimeKG but lacks the columns {missing}. Give kg.csv with all its columns")
-    with smart_open.open(path, "rb") as file:
+def stream_rows(file: InputFile, header: Sequence[str], delimiter: str, skip_rows: int) -> pa.Table:
+    """The rows of the three relations. The whole file is 1 GB, so it is never held."""
+    _require_columns(header)
+    with file.open_bytes() as stream:
         batches = csv.open_csv(
-            file,
-            csv.ReadOptions(column_names=header, skip_rows=skip_rows, use_threads=False),
+            stream,
+            csv.ReadOptions(column_names=header, skip_rows=skip_rows, use_threads=False, encoding=file.encoding),
             csv.ParseOptions(delimiter=delimiter, invalid_row_handler=_skip_blank),
             csv.ConvertOptions(include_columns=COLUMNS, column_types=dict.fromkeys(COLUMNS, pa.string())),
         )
-        wanted = pa.array([_DIRECT, *_GROUPS])
-        kept = [batch.filter(pc.is_in(pc.utf8_trim_whitespace(batch["relation"]), wanted)) for batch in batches]
-    table = pa.Table.from_batches(kept, batches.schema)
+        return pa.Table.from_batches(map(_relevant, batches), batches.schema)
+
+
+def gather_rows(header: Sequence[str], rows: Iterable[Row]) -> pa.Table:
+    """The same from a file that is not text, such as an extract in a workbook."""
+    _require_columns(header)
+    places = {name: header.index(name) for name in COLUMNS}
+    wanted = [row for row in rows if row[places["relation"]] in _RELATIONS]
+    return pa.table({name: pa.array([row[place] for row in wanted], pa.string()) for name, place in places.items()})
+
+
+def index_primekg(table: pa.Table) -> GraphIndex:
+    """Nodes are keyed on type, source and id: one gene can have two names, and a disease can have a gene's number."""
     rows = {name: pc.utf8_trim_whitespace(table[name]) for name in COLUMNS}
     for end in "xy":
         rows[end] = pc.binary_join_element_wise(*(rows[f"{end}_{part}"] for part in ("type", "source", "id")), "|")
@@ -55,6 +65,15 @@ def read_primekg(path: Path, header: Sequence[str], delimiter: str, skip_rows: i
         names={name: index.names[gene] for gene, name in genes if name},
         aliases={gene.rpartition("|")[2]: node for gene, node in index.names.items()},
     )
+
+
+def _require_columns(header: Sequence[str]) -> None:
+    if missing := [name for name in COLUMNS if name not in header]:
+        raise ValueError(f"it looks like PrimeKG but lacks the columns {missing}. Give kg.csv with all its columns")
+
+
+def _relevant(batch: pa.RecordBatch) -> pa.RecordBatch:
+    return batch.filter(pc.is_in(pc.utf8_trim_whitespace(batch["relation"]), pa.array(_RELATIONS)))
 
 
 def _skip_blank(row: csv.InvalidRow) -> str:

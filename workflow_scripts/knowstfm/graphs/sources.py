@@ -1,6 +1,5 @@
 """From whatever a user gives as a graph to a GraphIndex."""
 
-import csv
 import hashlib
 import re
 from collections.abc import Iterator
@@ -10,22 +9,24 @@ from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
-from zipfile import BadZipFile
-
-import smart_open
 
 from knowstfm.data.addresses import PRIMEKG_CHECKSUM, PRIMEKG_URL
 from knowstfm.data.cache import cache_dir
 from knowstfm.data.download import cached_download
 from knowstfm.data.genes import GeneNames
-from knowstfm.graphs.edge_lists import Row, read_edge_list, read_interactions, string_info_files
+from knowstfm.data.names import squeeze
+from knowstfm.graphs.edge_lists import read_edge_list, read_interactions, string_info_files
 from knowstfm.graphs.gene_sets import looks_like_gene_sets, read_gene_sets, read_memberships
 from knowstfm.graphs.index import GraphIndex
+from knowstfm.io.delimited import Row, split_rows
+from knowstfm.io.inputs import InputFile, input_file, reading
+from knowstfm.io.typed_files import parquet_rows, worksheet_rows, worksheets
 
 if TYPE_CHECKING:
     import networkx as nx
 
 STRING_MIN_SCORE = 0.4  # STRING's own default, "medium confidence"
+_NODE_NAMES = ("genesymbol", "symbol", "displayname", "name", "sharedname", "label")  # best first
 _HEAD_ROWS = 200  # the layout is told from these
 _CACHED_FROM_BYTES = 200_000  # a smaller file is parsed as quickly as it is loaded
 
@@ -61,12 +62,8 @@ def fetch_primekg() -> Path:
 def read_graph(path: str | PathLike[str], min_score: float = STRING_MIN_SCORE) -> GraphIndex:
     """Parse a graph file, with no cache."""
     path = Path(path)
-    try:
+    with reading(f"Cannot read the graph {path}"):
         index = _parse(path, min_score)
-    except UnicodeDecodeError as error:
-        raise ValueError(f"Cannot read the graph {path}: it is not UTF-8 text. Save it as UTF-8.") from error
-    except (ValueError, SyntaxError, EOFError, OSError, BadZipFile, csv.Error) as error:
-        raise ValueError(f"Cannot read the graph {path}: {str(error).rstrip('.')}.") from error
     if not index.direct.nnz and not any((members.sum(axis=0) > 1).any() for members in index.groups.values()):
         raise ValueError(f"The graph {path} holds no links. Give PrimeKG's kg.csv, an edge list or a GMT file.")
     return index.with_aliases()
@@ -78,7 +75,7 @@ def _load_file(path: Path, min_score: float) -> GraphIndex:
     if path.stat().st_size < _CACHED_FROM_BYTES:
         return GraphIndex.load(path) if path.suffix == ".npz" else read_graph(path, min_score)
     # A change to the file, to STRING's names beside it or to the readers gives a new fingerprint.
-    files = [path, *string_info_files(path), *sorted(Path(__file__).parent.glob("*.py"))]
+    files = [path, *string_info_files(path), *_readers()]
     states = [(state.st_size, state.st_mtime_ns, state.st_ctime_ns) for state in map(Path.stat, files)]
     return _load_cached(path.resolve(), min_score, _digest(states))
 
@@ -99,55 +96,69 @@ def _load_cached(path: Path, min_score: float, fingerprint: str) -> GraphIndex:
     return index
 
 
+def _readers() -> list[Path]:
+    library = Path(__file__).parents[1]
+    return sorted(
+        file for folder in (Path(__file__).parent, library / "io", library / "data") for file in folder.glob("*.py")
+    )
+
+
 def _digest(value: object) -> str:
     return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
 def _parse(path: Path, min_score: float) -> GraphIndex:
-    suffixes = [suffix.lower() for suffix in path.suffixes]
-    if ".graphml" in suffixes:
-        import networkx as nx
-
-        return load_graph(nx.read_graphml(path))
-    if ".xlsx" in suffixes:
-        import pandas as pd
-
-        sheet = pd.read_excel(path, header=None, dtype=str, keep_default_na=False, engine="calamine")
-        return _parse_rows(([cell.strip() for cell in row] for row in sheet.to_numpy()), path, None, min_score)
-    with smart_open.open(path, encoding="utf-8-sig", newline="") as file:
-        lines = list(islice(file, _HEAD_ROWS))
-        if "".join(lines[:5]).lstrip().startswith("<"):
-            raise ValueError("it is a web page, as a failed download leaves behind. Download the file again")
-        delimiter = _find_delimiter(lines)
-        text = chain(lines, file) if delimiter != " " else (" ".join(line.split()) for line in chain(lines, file))
-        cells = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
-        return _parse_rows(([cell.strip() for cell in row] for row in cells), path, delimiter, min_score)
-
-
-def _find_delimiter(lines: list[str]) -> str:
-    """The mark that splits most lines, or else a space."""
-    # networkx ends each line with the edge's attributes in braces.
-    data = [re.sub(r" \{.*\}\s*$", "", line) for line in lines if line.strip() and not line.startswith("#")]
-    split = {mark: sum(len(row) > 1 for row in csv.reader(data, delimiter=mark)) for mark in "\t;,|"}
-    best = max(split, key=split.__getitem__)
-    return best if split[best] and split[best] >= len(data) / 2 else " "
-
-
-def _parse_rows(rows: Iterator[Row], path: Path, delimiter: str | None, min_score: float) -> GraphIndex:
+    file = input_file(path)
+    if file.kind == "text" and (file.suffix == ".graphml" or b"<graphml" in file.start(1000)):
+        return _read_graphml(file)
+    delimiter, cells = _read_cells(file)
+    rows = ([cell.strip() for cell in row] for row in cells)
     head = list(islice(rows, _HEAD_ROWS))
+    every_row = chain(head, rows)
     for number, row in enumerate(head, 1):
         header = [cell.lower().replace(" ", "_") for cell in row]
         if {"x_id", "y_id"} <= set(header):
-            from knowstfm.graphs.primekg import read_primekg
+            from knowstfm.graphs.primekg import gather_rows, index_primekg, stream_rows
 
-            if delimiter is None:
-                raise ValueError("PrimeKG does not fit in a workbook. Give it as a CSV file")
-            return read_primekg(path, header, delimiter, skip_rows=number)
-    rows, suffixes = chain(head, rows), [suffix.lower() for suffix in path.suffixes]
-    if ".sif" in suffixes:
-        return read_interactions(rows)
-    if ".gmt" in suffixes or looks_like_gene_sets(head):
-        return read_gene_sets(rows)
-    if (index := read_memberships(head, rows)) is not None:
+            below = islice(every_row, number, None)
+            return index_primekg(
+                stream_rows(file, header, delimiter, number) if delimiter else gather_rows(header, below)
+            )
+    if file.suffix == ".sif":
+        return read_interactions(every_row)
+    if file.suffix == ".gmt" or looks_like_gene_sets(head):
+        return read_gene_sets(every_row)
+    if (index := read_memberships(head, every_row)) is not None:
         return index
-    return read_edge_list(head, rows, path, min_score)
+    return read_edge_list(head, every_row, path, min_score)
+
+
+def _read_cells(file: InputFile) -> tuple[str | None, Iterator[Row]]:
+    """The delimiter, if the file is text, and the rows."""
+    if file.kind == "workbook":
+        return None, worksheet_rows(max(worksheets(file).values(), key=lambda sheet: sheet.height))
+    if file.kind == "parquet":
+        return None, parquet_rows(file)
+    if file.kind != "text":
+        raise ValueError(f"it is a file of the kind {file.kind}. Give an edge list, a GMT file or GraphML")
+    # networkx ends each line with the edge's attributes in braces.
+    return split_rows(re.sub(r" \{.*\}\s*$", "", line) if "{" in line else line for line in file.lines())
+
+
+def _read_graphml(file: InputFile) -> GraphIndex:
+    """Cytoscape, igraph and Gephi number the nodes, and keep their names in an attribute."""
+    import networkx as nx
+
+    with file.open_bytes() as stream:
+        graph = nx.read_graphml(stream)
+    for title in _NODE_NAMES:
+        names = {
+            node: str(value)
+            for node, attributes in graph.nodes(data=True)
+            for key, value in attributes.items()
+            if squeeze(key) == title and str(value).strip()
+        }
+        if len(names) > len(graph) / 2 and all(re.fullmatch(r"n?\d+", node) for node in graph):
+            # A node without a name must not be taken for the Entrez gene of its number.
+            return load_graph(nx.relabel_nodes(graph.subgraph(names), names))
+    return load_graph(graph)

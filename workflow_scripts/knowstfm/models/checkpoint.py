@@ -1,20 +1,18 @@
 """A backbone as one safetensors file: its weights, and a JSON header with its architecture and settings."""
 
-import json
 from dataclasses import asdict
 from os import PathLike
 from typing import Any
 
 import torch
-from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from knowstfm.files import check_version
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.catalog import build_architecture
-from knowstfm.models.tensor_files import read_tensors, write_tensors
+from knowstfm.models.tensor_files import read_json, read_tensors, required_keys, write_tensors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the checksum of 1 left the header out
 HEADER_KEY = "knowstfm.backbone"
 
 
@@ -45,16 +43,16 @@ def save_backbone(model: Backbone, path: str | PathLike[str], metadata: dict[str
 
 
 def read_header(path: str | PathLike[str]) -> dict[str, Any]:
-    try:
-        with safe_open(path, "pt") as file:
-            return json.loads((file.metadata() or {})[HEADER_KEY])
-    except (SafetensorError, KeyError) as error:
+    if (header := read_json(path, HEADER_KEY)) is None:
         raise ValueError(
             f"{path} is not a knowstfm checkpoint, or is cut short. Give a file that pretraining wrote; "
             "a fitted estimator is read by KnowsTFMClassifier.load."
-        ) from error
+        )
+    return header
 
 
 def load_backbone(path: str | PathLike[str]) -> Backbone:
     header = read_header(path)
-    return unpack_backbone(read_tensors(path, header), header)
+    with required_keys(path):
+        check_version(path, header["format_version"], FORMAT_VERSION)
+        return unpack_backbone(read_tensors(path, header), header)

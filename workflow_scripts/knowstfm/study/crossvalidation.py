@@ -16,7 +16,6 @@ from knowstfm.experiment.folds import assign_folds
 from knowstfm.features.encoding import Encoder
 from knowstfm.features.selection import select_columns
 from knowstfm.graphs.index import GraphIndex
-from knowstfm.models.memory import reused_memory
 from knowstfm.study.design import BASELINE_FEATURES, MODEL, NO_GRAPH, SHUFFLED, Design, usable_folds
 from knowstfm.study.estimates import balanced_accuracy
 from knowstfm.study.outcomes import Outcomes
@@ -39,7 +38,6 @@ class _Fold:
         return evidence / evidence.sum(axis=1, keepdims=True)
 
 
-@reused_memory()
 def compare_arms(cohort: Cohort, graph: GraphIndex | None, design: Design, repeats: int, shuffles: int) -> Outcomes:
     """Out-of-fold probabilities of the model, its controls and the baselines, all on the same folds."""
     columns, codes = cohort.features.columns, cohort.codes
@@ -69,7 +67,6 @@ def compare_arms(cohort: Cohort, graph: GraphIndex | None, design: Design, repea
     return Outcomes(folds, probabilities, np.stack(importances), np.stack(selected))
 
 
-@reused_memory()
 def permuted_scores(cohort: Cohort, graph: GraphIndex | None, design: Design, numbers: range) -> list[float]:
     """The balanced accuracy of the study's first repeat, from drawing folds onwards, on each permutation."""
     scores = []
@@ -84,7 +81,10 @@ def permuted_scores(cohort: Cohort, graph: GraphIndex | None, design: Design, nu
 
 
 def _classifier(design: Design, graph: GraphIndex | None) -> KnowsTFMClassifier:
-    return KnowsTFMClassifier(model=design.model, graph=graph, adaptation=design.adaptation, random_state=design.seed)
+    # Held-out samples come from the same cohort, so an odd one is to be scored like any other.
+    return KnowsTFMClassifier(
+        design.model, graph, design.adaptation, random_state=design.seed, device=design.device, allow_shift=True
+    )
 
 
 def _assign(cohort: Cohort, codes: np.ndarray, design: Design, repeat: int) -> np.ndarray:
@@ -94,6 +94,7 @@ def _assign(cohort: Cohort, codes: np.ndarray, design: Design, repeat: int) -> n
 
 
 def _split(cohort: Cohort, codes: np.ndarray, folds: np.ndarray) -> Iterator[_Fold]:
+    features = cohort.model_input
     for fold in np.unique(folds):
         held_out = folds == fold
-        yield _Fold(held_out, cohort.features[~held_out], codes[~held_out], cohort.features[held_out])
+        yield _Fold(held_out, features[~held_out], codes[~held_out], features[held_out])

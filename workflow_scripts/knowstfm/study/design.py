@@ -9,7 +9,6 @@ if TYPE_CHECKING:
 # The arms. Each is scored on the same folds.
 MODEL, NO_GRAPH, SHUFFLED = "model", "no_graph", "shuffled"
 
-PRODUCTS = ("report.html", "verdict.txt", "predictions.tsv", "genes.tsv", "scores.tsv", "subnetwork.graphml", "figures")
 BASELINE_FEATURES = 100  # picked in each fold: on all genes at once, a classical model would be a weak rival
 PERMUTATIONS_PER_JOB = 20
 FEWEST_SAMPLES = 10
@@ -24,6 +23,7 @@ class Design:
     adaptation: str
     folds: int
     seed: int
+    device: str = "auto"
 
 
 def permutation_blocks(permutations: int) -> list[str]:
@@ -37,6 +37,8 @@ def usable_folds(cohort: "Cohort", wanted: int) -> int:
     members = list(zip(cohort.labels, cohort.groups, strict=True))
     units = {name: len({group for label, group in members if label == name}) for name in cohort.classes}
     unit = f"different values of {cohort.group_name!r}" if cohort.group_name else "samples"
+    if not cohort.group_name and len(set(cohort.groups)) < len(members):
+        unit = "samples that are not replicates of one another (--group)"
     if small := {name: count for name, count in units.items() if count < FEWEST_PER_CLASS}:
         raise ValueError(
             f"Cross-validation needs {FEWEST_PER_CLASS} or more {unit} in each class, but "

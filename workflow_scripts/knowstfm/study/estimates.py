@@ -6,16 +6,17 @@ Shapes: P repeats, N samples, K classes.
 """
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from scipy import stats
 
-from knowstfm.report.statistics import LEVEL
+from knowstfm.report.statistics import LEVEL, judge_interval
 
 # In cross-validation, sample i helps to predict j and j helps to predict i. Where the signal is weak, the two errors
 # are nearly one, so the score varies twice as much as the spread between samples suggests.
 FOLD_OVERLAP = 2
+TIE_MARGIN = 0.05  # of balanced accuracy: two methods tie if their difference is surely smaller
+UNDECIDED = "too few samples to tell"
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,9 @@ class Interval:
     high: float
 
     @property
-    def outcome(self) -> Literal["better", "worse", "tie"]:
+    def outcome(self) -> str:
         """Of a difference. The verdict, the table and the plot all take their word from here."""
-        return "better" if self.low > 0 else "worse" if self.high < 0 else "tie"
+        return judge_interval(self.low, self.high, TIE_MARGIN).replace("inconclusive", UNDECIDED)
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def class_weights(codes: np.ndarray) -> np.ndarray:
 def score_interval(score: Estimate, codes: np.ndarray, groups: np.ndarray) -> Interval:
     """Wilson's interval at the effective sample size, so that even a perfect score on few samples has a width."""
     value, variance = min(score.value, 1.0), _variance(score.shares, groups)
-    size = _independent_samples(codes, groups)
+    size = independent_samples(codes, groups)
     if variance > 1e-12:
         size = min(size, value * (1 - value) / variance)
     pull = _quantile(groups, LEVEL) ** 2 / size
@@ -91,7 +92,7 @@ def difference(
     variance = _variance(first.shares - rival.shares, groups)
     margin = _quantile(groups, LEVEL / comparisons) * np.sqrt(variance)
     # The rule of three: methods that agree on all of n samples may still differ on 3 in n.
-    margin = max(margin, 3 / _independent_samples(codes, groups))
+    margin = max(margin, 3 / independent_samples(codes, groups))
     if (draws := len(rivals)) > 1:
         spread = np.std([draw.value for draw in rivals], ddof=1)
         margin = max(margin, stats.t.ppf(1 - LEVEL / 2, draws - 1) * spread * np.sqrt(1 + 1 / draws))
@@ -109,7 +110,7 @@ def _mean_of(estimates: list[Estimate]) -> Estimate:
     return Estimate(float(np.mean(values)), np.mean(shares, axis=0))
 
 
-def _independent_samples(codes: np.ndarray, groups: np.ndarray) -> float:
+def independent_samples(codes: np.ndarray, groups: np.ndarray) -> float:
     """Kish's effective size, if the samples of a group always err together."""
     return 1 / float(np.sum(np.bincount(groups, class_weights(codes)) ** 2))
 

@@ -1,20 +1,24 @@
 """Starting the packaged Snakemake workflow."""
 
 import os
-import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import yaml
 from filelock import FileLock, Timeout
+from platformdirs import user_cache_path
 
+from knowstfm.data.cache import cache_dir, can_write_in
 from knowstfm.files import atomic_path
+from knowstfm.models.memory import REUSE_MEMORY
+from knowstfm.pipeline.cluster import user_profile
 from knowstfm.pipeline.config import validate
 from knowstfm.pipeline.location import WORKFLOW
-from knowstfm.study.design import PRODUCTS
+from knowstfm.pipeline.tethered import run_tethered
+from knowstfm.study.folder import CONFIG
 
-CONFIG_NAME = "study.yaml"
 _PATHS = ("data", "samples", "graph", "descriptions", "qids", "hgnc", "platform", "model")
 _KEYWORDS = ("primekg", "wikidata", "none", "default")
 
@@ -32,15 +36,6 @@ def study_settings(given: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def require_own_folder(folder: Path) -> None:
-    """A study replaces its own files, and nobody else's."""
-    taken = [name for name in PRODUCTS if (folder / name).exists()]
-    if folder.is_file() or (taken and not (folder / CONFIG_NAME).exists()):
-        raise ValueError(
-            f"A study in {folder} would overwrite {', '.join(taken) or 'that file'}. Choose another --out."
-        )
-
-
 def run_study(settings: dict[str, Any], folder: Path, cores: int | None, extra: list[str]) -> int:
     """Write the config into `folder` and build the report there. What is up to date is kept."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -51,10 +46,10 @@ def run_study(settings: dict[str, Any], folder: Path, cores: int | None, extra: 
     try:
         # Unlike Snakemake's own lock, this one ends with the process, so a killed study resumes without --unlock.
         with FileLock(folder / ".lock", timeout=0):
-            with atomic_path(folder / CONFIG_NAME) as scratch:
+            with atomic_path(folder / CONFIG) as scratch:
                 scratch.write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
             local = [] if on_a_cluster else ["--cores", str(cores), "--scheduler", "greedy"]
-            place = ["--directory", str(folder.absolute()), "--configfile", str((folder / CONFIG_NAME).absolute())]
+            place = ["--directory", str(folder.absolute()), "--configfile", str((folder / CONFIG).absolute())]
             quiet = ["--quiet", "rules", "reason", "host", *([] if extra else ["progress"])]
             return run_workflow(["study", *place, *quiet, "--nolock", "--rerun-incomplete", *local, *extra])
     except Timeout:
@@ -62,24 +57,25 @@ def run_study(settings: dict[str, Any], folder: Path, cores: int | None, extra: 
 
 
 def run_workflow(arguments: list[str]) -> int:
-    """Run Snakemake. `--profile slurm` and `presets/NAME.yaml` mean the packaged ones, unless they exist here."""
+    """Run Snakemake. A preset that is not here is the packaged one, and the packaged profile is copied here."""
 
     def located(flag: str, value: str) -> str:
-        packaged = flag == "--profile" or value.startswith("presets/")
-        return str(WORKFLOW / value) if packaged and not Path(value).exists() and (WORKFLOW / value).exists() else value
+        if flag == "--profile" and value != "none":
+            return str(user_profile(value))
+        is_packaged = value.startswith("presets/") and not Path(value).exists() and (WORKFLOW / value).exists()
+        return str(WORKFLOW / value) if is_packaged else value
 
     words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
     words = [located(flag, value) for flag, value in zip(["", *words], words, strict=False)]
     if not any(word.startswith(("-c", "-j", "--cores", "--jobs", "--profile")) for word in words):
         words += ["--cores", "all"]
-    command = [sys.executable, "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile"), *words]
     # Scripts are run by the `python` on the path, which is another one if this environment is not activated.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
-    with subprocess.Popen(command, env={**os.environ, "PATH": path}) as snakemake:
-        try:
-            return snakemake.wait()
-        except KeyboardInterrupt:  # Snakemake got it too, and needs time to cancel its jobs
-            return snakemake.wait() or 130
+    environment = {**REUSE_MEMORY, **os.environ, "PATH": path, "KNOWSTFM_CACHE": str(cache_dir().absolute())}
+    with TemporaryDirectory(prefix="knowstfm-") as spare:
+        if not can_write_in(user_cache_path("snakemake")):  # a read-only home
+            environment |= dict.fromkeys(["XDG_CACHE_HOME", "XDG_STATE_HOME", "MPLCONFIGDIR"], spare)
+        return run_tethered("snakemake", ["--snakefile", str(WORKFLOW / "Snakefile"), *words], environment)
 
 
 def _usable_cores() -> int:

@@ -20,8 +20,12 @@ from knowstfm.files import atomic_path
 from knowstfm.graphs.index import GraphIndex
 from knowstfm.study import figures
 from knowstfm.study.design import BASELINE_FEATURES, MODEL, Design
+from knowstfm.study.estimates import TIE_MARGIN
+from knowstfm.study.folder import FIGURES, record_products
 from knowstfm.study.outcomes import Outcomes
+from knowstfm.study.preselection import look_preselected
 from knowstfm.study.ranking import leading_count, rank_features, subnetwork
+from knowstfm.study.telltales import find_telltales
 from knowstfm.study.verdict import Verdict, judge, percent, points
 
 SHOWN_FEATURES = 25
@@ -39,6 +43,8 @@ def write_report(
 ) -> None:
     """`sources` are the user's files. The page is made to be passed on, so it names them without their folders."""
     verdict = judge(outcomes.probabilities, cohort.codes, cohort.group_codes, permuted)
+    preselected = look_preselected(cohort.features.select_dtypes(np.number).to_numpy(float), cohort.codes)
+    verdict = replace(verdict, preselected=preselected, telltales=find_telltales(cohort, outcomes.folds))
     ranking = rank_features(cohort, outcomes, graph)
     network = subnetwork(ranking.head(2 * SHOWN_FEATURES), graph)
     write_table(_out_of_fold(cohort, outcomes), folder / "predictions.tsv")
@@ -48,7 +54,9 @@ def write_report(
         nx.write_graphml(network, scratch)
     with mpl.rc_context(figures.STYLE):  # type: ignore[arg-type]
         plots = _plots(cohort, outcomes, verdict, ranking, network)
-        pictures = {name: _save(plot, folder / "figures" / f"{name}.svg") for name, plot in plots.items()}
+        pictures = {name: _save(plot, folder / FIGURES[name]) for name, plot in plots.items()}
+    for name in FIGURES.keys() - plots.keys():  # an earlier study's
+        (folder / FIGURES[name]).unlink(missing_ok=True)
 
     answers = verdict.answers(cohort.label_name)
     templates = Environment(loader=PackageLoader("knowstfm.study", "."), autoescape=True, undefined=StrictUndefined)
@@ -67,6 +75,7 @@ def write_report(
         pictures=pictures,
         ranking=ranking.head(SHOWN_FEATURES),
         sources=[Path(source).name for source in sources],
+        tie_points=round(100 * TIE_MARGIN),
         verdict=verdict,
         versions={"Python": python_version(), **{package: version(package) for package in _PACKAGES}},
     )
@@ -74,6 +83,7 @@ def write_report(
     for name, text in {"verdict.txt": words, "report.html": page}.items():
         with atomic_path(folder / name) as scratch:
             scratch.write_text(text, encoding="utf-8")
+    record_products(folder)
 
 
 def _plots(

@@ -1,14 +1,38 @@
 """The study's three questions, answered in plain words."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from knowstfm.experiment.baselines import BASELINES
 from knowstfm.report.statistics import LEVEL
 from knowstfm.study.design import MODEL, NO_GRAPH, SHUFFLED
-from knowstfm.study.estimates import Interval, balanced_accuracy, difference, log_loss, roc_auc, score_interval
+from knowstfm.study.estimates import (
+    TIE_MARGIN,
+    UNDECIDED,
+    Interval,
+    balanced_accuracy,
+    difference,
+    log_loss,
+    roc_auc,
+    score_interval,
+)
 from knowstfm.study.permutation import p_value
+from knowstfm.study.telltales import Telltale
+
+_NOT_TESTED = "Not tested."
+_NOT_JUDGED = "Not judged, because the scores are in doubt."
+_MOST_TELLTALES = 3  # that a verdict names
+_TELLTALES = {
+    "copy": "The feature “{}” alone scores {}. It may be the label under another name, or follow from it: if so, leave "
+    "it out with --drop.",
+    "marker": "The feature “{}” alone scores {}. Check that it is known before the label is.",
+    "handling": "The column “{}” alone scores {}, so the classes were handled differently, and the model may have "
+    "learnt that. Only a cohort in which they were handled alike can tell.",
+    "sheet": "The column “{}”, which is no feature, follows the label and alone scores {}. If it describes how samples "
+    "were collected or handled, the model may have learnt that.",
+}
 
 
 @dataclass(frozen=True)
@@ -38,13 +62,34 @@ class Verdict:
     permuted: np.ndarray
     p: float
     maps: list[float]  # the score of each shuffled map
+    preselected: bool = False
+    telltales: Sequence[Telltale] = ()
+
+    @property
+    def culprit(self) -> Telltale | None:
+        """A column that would explain the score without any biology."""
+        accuracy = self.rows[MODEL].accuracy
+        for each in self.telltales:
+            if each.kind == "copy" or (each.kind == "handling" and each.score >= accuracy.low > self.chance):
+                return each
+        return None
+
+    @property
+    def in_doubt(self) -> bool:
+        return self.preselected or self.culprit is not None
 
     @property
     def predictable(self) -> bool:
-        return self.p <= LEVEL and self.rows[MODEL].accuracy.low > self.chance
+        return self.p <= LEVEL and self.rows[MODEL].accuracy.low > self.chance and not self.in_doubt
 
     def answers(self, label: str) -> list[Answer]:
-        return [_prediction(self, label), _baselines(self), _graph(self)]
+        first, *comparisons = _prediction(self, label), _baselines(self), _graph(self)
+        if self.in_doubt:
+            comparisons = [
+                each if each.headline == _NOT_TESTED else replace(each, tone="open", headline=_NOT_JUDGED)
+                for each in comparisons
+            ]
+        return [first, *comparisons]
 
 
 def judge(probabilities: dict[str, np.ndarray], codes: np.ndarray, groups: np.ndarray, permuted: np.ndarray) -> Verdict:
@@ -85,9 +130,14 @@ def _lead(verdict: Verdict, arm: str) -> Interval:
 
 def _against(verdict: Verdict, arm: str, name: str, ours: str) -> str:
     lead, score = _lead(verdict, arm), percent(verdict.rows[arm].accuracy.value)
-    word = {"better": "wins", "worse": "loses", "tie": "ties"}[lead.outcome]
+    outcome = {
+        "better": f"{ours} wins",
+        "worse": f"{ours} loses",
+        "tie": f"{ours} ties, to within {100 * TIE_MARGIN:.0f} points",
+        UNDECIDED: f"there are {UNDECIDED}",
+    }[lead.outcome]
     size = f"{points(lead.value)} points, in an interval of {points(lead.low)} to {points(lead.high)}"
-    return f"Against {name} ({score}), {ours} {word}: {size}."
+    return f"Against {name} ({score}), {outcome}: {size}."
 
 
 def _prediction(verdict: Verdict, label: str) -> Answer:
@@ -99,10 +149,31 @@ def _prediction(verdict: Verdict, label: str) -> Answer:
         f"{matched or 'None'} of {count} runs on permuted labels did as well (p = {verdict.p:.2g})."
     )
     question = f"Can “{label}” be predicted?"
+    named = sorted(verdict.telltales, key=lambda each: each != verdict.culprit)[:_MOST_TELLTALES]
+    detail = " ".join([detail, *(_TELLTALES[each.kind].format(each.name, percent(each.score)) for each in named)])
+    if (culprit := verdict.culprit) is not None:
+        cause = "may be a copy of the label" if culprit.kind == "copy" else "follows the label"
+        headline = f"Unclear: “{culprit.name}” {cause}, and alone scores {percent(culprit.score)}."
+        return Answer(question, "open", headline, detail)
+    if verdict.preselected:
+        why = (
+            " Many columns differ between the classes by just over one threshold, and hardly any by just under it, as "
+            "when they were chosen on these labels. Even noise then scores well. Give all the columns that were "
+            "measured: the study selects among them inside each fold."
+        )
+        return Answer(question, "open", "Unclear: the columns look preselected on these labels.", detail + why)
     if verdict.predictable:
         return Answer(question, "yes", f"Yes, with {percent(score.value)} balanced accuracy.", detail)
-    if verdict.p <= LEVEL or score.low > verdict.chance:
-        unsure = " The interval and the permutation test disagree, so more samples are needed to tell."
+    rivals = [(verdict.rows[arm].accuracy, title.lower()) for arm, title in BASELINES.items()]
+    found = [(accuracy.value, title) for accuracy, title in rivals if accuracy.low > verdict.chance]
+    found += [(each.score, f"“{each.name}” alone") for each in verdict.telltales if each.kind == "marker"]
+    if found and max(found)[0] > score.value:
+        best, title = max(found)
+        return Answer(
+            question, "open", f"Probably: {title} scores {percent(best)}, though KnowsTFM fell short.", detail
+        )
+    if found or verdict.p <= LEVEL or score.low > verdict.chance:
+        unsure = " The intervals and the permutation test disagree, so more samples are needed to tell."
         return Answer(question, "open", "Not clearly better than chance.", detail + unsure)
     return Answer(question, "no", "No better than chance in this cohort.", detail)
 
@@ -114,6 +185,7 @@ def _baselines(verdict: Verdict) -> Answer:
     for outcome, tone, headline in [
         ("worse", "no", "Yes, {} did better."),
         ("tie", "open", "Yes, it is a tie with {}."),
+        (UNDECIDED, "open", "Too few samples to tell."),
     ]:
         if found := [name for arm, name in names.items() if _lead(verdict, arm).outcome == outcome]:
             return Answer(question, tone, headline.format(" and ".join(found)), detail)
@@ -123,12 +195,13 @@ def _baselines(verdict: Verdict) -> Answer:
 def _graph(verdict: Verdict) -> Answer:
     question = "Did the knowledge graph beat its shuffled control?"
     if not verdict.maps:
-        return Answer(question, "open", "Not tested.", "No graph was given. Add one with --graph.")
+        return Answer(question, "open", _NOT_TESTED, "No graph was given. Add one with --graph.")
     controls = {SHUFFLED: f"{len(verdict.maps)} shuffled maps", NO_GRAPH: "no graph"}
     detail = " ".join(_against(verdict, arm, name, "the real graph") for arm, name in controls.items())
     tone, headline = {
         "better": ("yes", "Yes, the real graph did better."),
         "worse": ("no", "No, the real graph did worse."),
         "tie": ("open", "No, it is a tie."),
+        UNDECIDED: ("open", "Too few samples to tell."),
     }[_lead(verdict, SHUFFLED).outcome]
     return Answer(question, tone, headline, detail)

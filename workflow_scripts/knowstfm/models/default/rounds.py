@@ -55,7 +55,6 @@ class ColumnBlock(nn.Module):
             bias = bias + 2 * self.link_bias[:, None, None] * graph[:, None]
         if (slot := self.slot(graph)) is not None:
             bias = bias + slot
-        # Too little work to repay loading the kernels behind `self.attention`.
         heads = self.attention.project(self.attention_norm(tokens))
         tokens = tokens + self.attention.merge(stock_attend(*heads, F.pad(bias, (1, 0, 1, 0)), self.attention.scale))
         return tokens + self.mlp(self.mlp_norm(tokens))

@@ -1,0 +1,1 @@
+"""Opening the files that users give, and storing our own."""

@@ -1,0 +1,64 @@
+"""Whether the columns were chosen on these very labels before the study, which no cross-validation can undo.
+
+Sampling noise blurs real effects, so the columns' statistics thin out gradually towards zero. A threshold leaves a
+cliff instead: many columns just above it, and none just below.
+"""
+
+import numpy as np
+from scipy.special import gammaln, logsumexp
+
+_FEWEST_COLUMNS = 7
+_LOWEST_CLIFF = 1.3  # a z score; below it, nothing was worth selecting
+_LEAST_SHARE = 0.1  # of the columns, just above the cliff
+_CHANCE = 0.005
+
+
+def look_preselected(values: np.ndarray, codes: np.ndarray) -> bool:
+    """`values` are (samples, columns), with gaps."""
+    values = values[:, np.fmin.reduce(values) < np.fmax.reduce(values)]
+    if values.shape[1] < _FEWEST_COLUMNS:
+        return False
+    centred = np.nan_to_num(values - np.nanmean(values, axis=0))
+    means = np.array([centred[codes == code].mean(axis=0) for code in range(codes.max() + 1)])
+    explained = explained_share(values, codes).clip(max=0.999)
+    scores = np.arctanh(np.sqrt(explained)) * np.sqrt(len(codes) - 3)  # Fisher's z, whose noise is about 1
+    order = np.argsort(scores)
+    ordered = scores[order]
+    residuals = centred - means[codes]
+    residuals *= np.sign(means[np.argmax(np.abs(means).sum(axis=1))]) / np.linalg.norm(residuals, axis=0).clip(
+        min=1e-12
+    )
+
+    edges = np.unique(np.quantile(ordered, np.linspace(0, 1 - _LEAST_SHARE, 40), method="lower"))
+    for edge in edges[edges > _LOWEST_CLIFF]:
+        above = order[np.searchsorted(ordered, edge) :]
+        # Columns that move together share their noise, and so may rightly lie close.
+        together = np.sum(residuals[:, above].mean(axis=1) ** 2)
+        noise = np.sqrt(max(1 - together, 0) * (1 - np.median(explained[above]) / 2)) * (1 if len(means) == 2 else 0.8)
+        for width in (0.5, 1):
+            below, just_above, further = np.diff(np.searchsorted(ordered, edge + noise * width * np.arange(-1, 3)))
+            is_steep = just_above >= max(4 * below, _LEAST_SHARE * len(ordered), _FEWEST_COLUMNS)
+            tries = 1 if edge == ordered[0] else len(edges)
+            if is_steep and _chance_of_a_cliff(below, just_above, further, width) < _CHANCE / tries:
+                return True
+    return False
+
+
+def explained_share(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """For each column, the share of its variance that lies between the classes. A gap counts as the column's mean."""
+    seen = ~np.isnan(values)
+    centred = np.where(seen, values - np.nansum(values, axis=0) / seen.sum(axis=0).clip(min=1), 0)
+    between = sum(centred[codes == code].sum(axis=0) ** 2 / count for code, count in enumerate(np.bincount(codes)))
+    return between / (centred**2).sum(axis=0).clip(min=1e-24)
+
+
+def _chance_of_a_cliff(below: int, middle: int, above: int, width: float) -> float:
+    """That the middle of three neighbouring bins stands out this far, if noise has blurred the effects.
+
+    No blurred density bends more than the noise's own, which bounds middle² / (below x above) by exp(width²). The test
+    is exact given the total and the difference of the outer bins, as for Hardy-Weinberg proportions.
+    """
+    moved = np.arange(-min(below, above), middle // 2 + 1)  # pairs taken from the middle, one for each outer bin
+    counts = np.array([below + moved, middle - 2 * moved, above + moved])
+    weights = counts[1] * width**2 / 2 - gammaln(counts + 1).sum(axis=0)
+    return float(np.exp(logsumexp(weights[moved <= 0]) - logsumexp(weights)))
