@@ -343,6 +343,14 @@ def test_what_is_no_gene_is_neither_a_feature_nor_in_the_library_size(read, matr
         pd.testing.assert_frame_equal(read("x.csv").features, read("clean.csv").features)
 
 
+def test_a_gene_with_a_stray_word_is_refused_and_never_taken_for_a_group(read, matrix):
+    table = pd.concat([matrix.round().add_prefix(str(copy), axis=0) for copy in range(3)]).astype(object)
+    table["TP53"] = ["about 3", *(np.arange(35) // 3 * 10 + (np.arange(35) % 3 == 2))]
+    table.assign(response=LABELS * 3).to_csv("x.csv")
+    with pytest.raises(ValueError, match="'about 3', where a number belongs"):
+        read("x.csv", samples=None, features="genes")
+
+
 def test_a_kept_column_is_not_normalised_with_the_genes(read, matrix):
     counts = (2**matrix).astype(int)
     counts.to_csv("clean.csv")
@@ -400,6 +408,7 @@ def test_numbered_columns_are_no_genes(read, matrix):
         (["AA", "Aa", "aa"], 3),
         (["A/A", "A/a", "a/a"], 3),
         (["A", "a", "A"], 2),
+        (["Aa.", "aa", "none"], 3),
         (["II", "ii", "I"], 2),
         (["No", "NO", "yes"], 2),
     ],

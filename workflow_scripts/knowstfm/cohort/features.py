@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from knowstfm.cohort.expression import identifier_kind, looks_like_genes, read_expression
-from knowstfm.cohort.labels import value_key, value_keys
+from knowstfm.cohort.labels import value_keys
 from knowstfm.cohort.options import FeatureOptions
 from knowstfm.cohort.samples import Samples
 from knowstfm.cohort.table import Table
@@ -176,8 +176,7 @@ def _typed(
             if is_category is None:
                 is_category = _holds_categories(numbers, table.words[is_text[:, column], column])
         if is_category:
-            keep_case = None if levels is None else any(level != value_key(level) for level in levels)
-            columns[name] = np.array([key or None for key in value_keys(table, column, keep_case)], object)
+            columns[name] = np.array([key or None for key in value_keys(table, column, levels or ())], object)
         else:
             _require_numbers(table.columns([column]), samples.ids)
             columns[name] = numbers

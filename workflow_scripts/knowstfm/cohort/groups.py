@@ -29,7 +29,7 @@ def guess_group(tables: Sequence[Table], label: str, labels: list[str], notes: l
     """A column of patients with repeats: by its title, or else by small groups that each have one label."""
     found = []
     for table in tables:
-        has_text = table.has_text
+        has_text = table.is_text.mean(axis=0) > 0.9
         for column, name in enumerate(table.header):
             is_person = names_a_person(name) or squeeze(name) in ("id", "case")
             if not name or squeeze(name) == squeeze(label) or not (is_person or has_text[column] or names_an_id(name)):

@@ -1,7 +1,9 @@
 """Turning a column of a sample sheet into classes."""
 
 import re
+import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -18,23 +20,38 @@ def value_key(text: str) -> str:
     return fold(text).rstrip(".")
 
 
-def value_keys(table: Table, column: int, keep_case: bool | None = None) -> list[str]:
-    """`value_key` of each cell, where `1` and `1.0` are one value too. Alleles keep their case, unless told."""
+def value_keys(table: Table, column: int, levels: Sequence[str] = ()) -> list[str]:
+    """`value_key` of each cell, where `1` and `1.0` are one value too, and alleles keep their case.
+
+    Given a fitted model's `levels`, a cell takes the spelling of the one that it means.
+    """
     texts = table.text(column)
-    key = str if (_are_alleles(texts) if keep_case is None else keep_case) else value_key
+    spelt = {text: unicodedata.normalize("NFKC", text).rstrip(".") for text in set(texts)}
+    exact = {*levels} if levels else _alleles(Counter(spelt[text] for text in texts if text))
+    uses = Counter(map(value_key, levels))
+    meant = {value_key(level): level for level in levels if uses[value_key(level)] == 1}
+
+    def key(text: str) -> str:
+        if spelt[text] in exact or uses[value_key(text)] > 1:
+            return spelt[text]
+        return meant.get(value_key(text), value_key(text))
+
     cells = zip(texts, table.numbers[:, column], strict=True)
     return [key(text) if np.isnan(number) or len(text) > 15 else f"{number:.15g}" for text, number in cells]
 
 
-def _are_alleles(texts: list[str]) -> bool:
+def _alleles(counts: Counter[str]) -> set[str]:
     """AA, Aa and aa are three values, and so are A and a where both are common. `No`, `NO` and `no` are one."""
-    counts = Counter(filter(None, texts))
-    if all(map(_GENOTYPE.fullmatch, counts)):
-        return any(text not in (text.lower(), text.upper()) for text in counts)
-    letters = {text.upper() for text in counts}
-    if not all(len(letter) == 1 for letter in letters) or letters <= _ABBREVIATIONS:
-        return False
-    return any(min(counts[letter], counts[letter.lower()]) > counts.total() / (4 * len(letters)) for letter in letters)
+    genotypes = set(filter(_GENOTYPE.fullmatch, counts))
+    mixed = sum(counts[text] for text in genotypes if text not in (text.lower(), text.upper()))
+    if mixed and (mixed > 1 or len(genotypes) == len(counts)):
+        return genotypes
+    letters = {text.upper() for text in counts if len(text) == 1} - _ABBREVIATIONS
+    common = counts.total() / (4 * len(set(map(str.upper, counts))) or 1)
+    both_cases = [
+        letter for letter in letters if letter.isupper() and min(counts[letter], counts[letter.lower()]) > common
+    ]
+    return {spelling for letter in both_cases for spelling in (letter, letter.lower())}
 
 
 def read_labels(table: Table, column: int, wanted: tuple[str, ...], notes: list[str]) -> list[str]:

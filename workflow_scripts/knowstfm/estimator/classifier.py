@@ -25,7 +25,6 @@ from knowstfm.features.encoding import Encoder
 from knowstfm.features.labels import encode_labels
 from knowstfm.features.normalisation import Measurement
 from knowstfm.features.selection import select_columns
-from knowstfm.features.shift import aligned
 from knowstfm.graphs.sources import load_graph
 from knowstfm.messages import listed
 from knowstfm.models.backbone import Backbone
@@ -139,15 +138,15 @@ class KnowsTFMClassifier(ClassifierMixin, BaseEstimator):
         `scale` is that of their file. With `align`, a sample's prediction depends on the others.
         """
         learnt, rows = shared_columns(self._learnt, features, scale, self._predictor.importances, max_missing, notes)
+        predictor = self._predictor if learnt is self._learnt else build_predictor(self.model_, learnt.examples)
+        training = TrainingRange(learnt, predictor)
         if align:
-            numeric = ~learnt.examples.categorical
-            rows[:, numeric] = aligned(rows[:, numeric], learnt.examples.rows[:, numeric])
+            rows = training.aligned(rows)
             notes.append("Each feature was given its training mean and spread (--align).")
         elif not self.allow_shift:
-            TrainingRange(learnt).require(rows)
-            notes.append("No shift of scale from the training samples was found.")
-        is_whole = learnt is self._learnt
-        return self._probabilities(self._predictor if is_whole else build_predictor(self.model_, learnt.examples), rows)
+            training.require(rows)
+            notes.append("No shift from the training samples was found that would change the predictions.")
+        return self._probabilities(predictor, rows)
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The share of the rows that are predicted rightly."""
@@ -277,7 +276,7 @@ class KnowsTFMClassifier(ClassifierMixin, BaseEstimator):
         validate_data(
             self, pd.DataFrame(np.empty((0, len(learnt.columns))), columns=learnt.columns), skip_check_array=True
         )
-        self._learnt, self._predictor, self._range = learnt, predictor, TrainingRange(learnt)
+        self._learnt, self._predictor, self._range = learnt, predictor, TrainingRange(learnt, predictor)
         self.measurement_ = learnt.measurement
         self.classes_, self.model_, self.tuning_ = learnt.classes, model, tuning
         self.n_steps_ = tuning.steps if tuning else 0

@@ -7,14 +7,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from knowstfm.estimator.predictors import Examples
+from knowstfm.estimator.predictors import Examples, Predictor
 from knowstfm.estimator.storage import Learnt
 from knowstfm.features.normalisation import PER_MILLION, normalised_like, per_million_of
-from knowstfm.features.shift import Profile, columns_in_other_units
+from knowstfm.features.shift import Profile, aligned, columns_in_other_units
 from knowstfm.messages import listed
 
 MOST_COMPARED_ROWS = 200  # evenly spaced ones stand for all
 MOST_COLUMNS_WITH_UNITS = 200  # a wider table of unknown kind holds genes, and a single gene may rightly move far
+MOST_CHANGED_CALLS = 0.15  # when each column is given its training mean and spread
 MOST_GAPS = 0.5  # of one sample's features, unless a training sample had more
 
 
@@ -32,6 +33,7 @@ def encode_new_rows(learnt: Learnt, table: pd.DataFrame) -> np.ndarray:
 @dataclass(frozen=True)
 class TrainingRange:
     learnt: Learnt
+    predictor: Predictor
 
     def require(self, rows: np.ndarray, skipped: Sequence[bool] | bool = False) -> None:
         """Refuse rows of the kept columns that are on another scale. `skipped` columns may lie anywhere."""
@@ -40,7 +42,11 @@ class TrainingRange:
         way_out = "If the values are right as they are, pass --allow-shift (in Python, allow_shift=True)."
         alone = np.flatnonzero(self._have_units & ~np.asarray(skipped))
         moved = alone[columns_in_other_units(examples.rows[:, alone], examples.labels, rows[:, alone])]
-        if self._profile is not None and (shift := self._profile.shift(rows)) and not 0 < len(moved) < len(alone) / 4:
+        if (
+            self._profile is not None
+            and (shift := self._profile.shift(rows, lambda: self._offset_decides(rows)))
+            and not 0 < len(moved) < len(alone) / 4
+        ):
             raise ValueError(
                 f"These samples are on another scale or platform than the training samples. {shift}, so the "
                 "predictions would be wrong. Normalise both alike, with the same logarithm and no z scores. For 10 "
@@ -56,6 +62,16 @@ class TrainingRange:
                 f"Some columns seem to be in other units than in training: {'; '.join(medians)}. The predictions "
                 f"would be wrong, so convert them. {way_out}"
             )
+
+    def aligned(self, rows: np.ndarray) -> np.ndarray:
+        numeric, rows = ~self.learnt.examples.categorical, rows.copy()
+        rows[:, numeric] = aligned(rows[:, numeric], self.learnt.examples.rows[:, numeric])
+        return rows
+
+    def _offset_decides(self, rows: np.ndarray) -> bool:
+        sizes = np.log(np.bincount(self.learnt.examples.labels))
+        as_given, moved = (self.predictor.logits(each).cpu().numpy() - sizes for each in (rows, self.aligned(rows)))
+        return bool((as_given.argmax(axis=1) != moved.argmax(axis=1)).mean() > MOST_CHANGED_CALLS)
 
     @cached_property
     def _profile(self) -> Profile | None:

@@ -5,7 +5,7 @@ Shapes: R training rows, Q new rows, C numeric columns, K classes.
 """
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
@@ -17,12 +17,15 @@ from scipy.special import gammaln
 _FEWEST_PROFILE_COLUMNS = 10
 _MOST_PROFILE_COLUMNS = 500  # evenly spaced ones stand for all
 _MOST_OFFSET = 0.8  # for a large cohort. A small one may also lie as far out as the oddest training row
+_LEAST_OFFSET = 0.2
+_FEWEST_FOR_SMALL_OFFSETS = 50  # columns; a few may all move with the patients
 _MOST_GAIN = 1.25  # log2 against ln is 1.44
 _CLEAR_OF_ZERO = 1.5
 _ODDER_THAN_ALL = 2  # times the oddest training row
 _STANDARD_ERRORS = 4
 _NORMAL_MEDIAN_DEVIATION = 0.6745
 _MOST_SPREAD = 2.5
+_SHRUNK = (0.1, 0.45)  # as log10 ratios are against log2 ratios; with less, the rows are copies of one
 _FEWEST_FOR_SPREAD = 10  # rows
 
 # A single column.
@@ -49,6 +52,7 @@ class Profile:
     class_means: np.ndarray  # (K, C)
     spread: np.ndarray  # (C,)
     oddest_offset: float  # of a training row
+    least_scatter: float  # of a class
     gains: np.ndarray  # (R,), as logs
 
     @classmethod
@@ -64,19 +68,25 @@ class Profile:
         # As far from its class as the row would be, had it been left out of the class's mean.
         residuals = (values - means[labels]) * (counts / np.maximum(counts - 1, 1))[labels, None]
         offsets, gains = _median(np.abs(residuals) / spread), _log_gains(residuals, means[labels], spread)
-        return cls(columns, means, spread, float(offsets.max()), gains)
+        scatter = min(np.median(offsets[labels == code]) for code in range(len(counts)))
+        return cls(columns, means, spread, float(offsets.max()), float(scatter) / _NORMAL_MEDIAN_DEVIATION, gains)
 
     def distances(self, rows: np.ndarray) -> np.ndarray:
         """(Q, K): how far each row's typical column lies from each class."""
         values = rows[:, self.columns]
         return np.stack([_median(np.abs(values - means) / self.spread) for means in self.class_means], axis=1)
 
-    def shift(self, rows: np.ndarray) -> str | None:
-        """How the rows differ from the training rows, in words; None if they do not. Classes may come in any mix."""
+    @_without_warnings()
+    def shift(self, rows: np.ndarray, decides_calls: Callable[[], bool]) -> str | None:
+        """How the rows differ from the training rows, in words; None if they do not. Classes may come in any mix.
+
+        A small offset, as between two labs on one platform, counts only if `decides_calls` says that it does.
+        """
         nearest = self.class_means[self.distances(rows).argmin(axis=1)]
         residuals = rows[:, self.columns] - nearest
         shared = _shared(residuals)
-        offset = _median(np.abs(shared) / self.spread)
+        # Medians stray from the means in skewed columns, and means follow one wild row.
+        offset = min(_median(np.abs(each) / self.spread) for each in (shared, np.nanmean(residuals, axis=0)))
         gain = _shared(_log_gains(residuals, nearest, self.spread))
         luck = np.sqrt(1 / len(rows) + 1 / len(self.gains))
         by_chance = max(
@@ -84,11 +94,17 @@ class Profile:
         )
         if abs(gain) > max(np.log(_MOST_GAIN), by_chance):
             return f"The typical value is {np.exp(gain):.2f} times its column's training mean"
-        if offset > _MOST_OFFSET + _ODDER_THAN_ALL * luck * self.oddest_offset:
+        is_noticeable = offset > _LEAST_OFFSET + _ODDER_THAN_ALL * luck
+        is_telling = len(rows) >= _FEWEST_FOR_SPREAD and len(self.columns) >= _FEWEST_FOR_SMALL_OFFSETS
+        if offset > _MOST_OFFSET + _ODDER_THAN_ALL * luck * self.oddest_offset or (
+            is_noticeable and is_telling and decides_calls()
+        ):
             return f"The typical column lies {offset:.1f} standard deviations from its training mean"
         scatter = _median((np.abs(residuals - shared) / self.spread).ravel()) / _NORMAL_MEDIAN_DEVIATION
         if min(len(rows), len(self.gains)) >= _FEWEST_FOR_SPREAD and scatter > _MOST_SPREAD:
             return f"The typical column varies {scatter:.1f} times as much as in training"
+        if is_telling and _SHRUNK[0] < scatter / max(self.least_scatter, 1e-12) < _SHRUNK[1] and decides_calls():
+            return f"The typical column varies {scatter / self.least_scatter:.2f} times as much as in training"
         return None
 
 

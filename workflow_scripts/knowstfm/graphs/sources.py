@@ -112,7 +112,7 @@ def _parse(path: Path, min_score: float) -> GraphIndex:
     if file.kind == "text" and (file.suffix == ".graphml" or b"<graphml" in file.start(1000)):
         return _read_graphml(file)
     delimiter, cells = _read_cells(file)
-    rows = ([cell.strip() for cell in row] for row in cells)
+    rows = ([cell.strip().strip("\0") for cell in row] for row in cells)
     head = list(islice(rows, _HEAD_ROWS))
     every_row = chain(head, rows)
     for number, row in enumerate(head, 1):

@@ -83,7 +83,9 @@ class InputFile:
         sample = self.start(_ENCODING_SAMPLE)
         if len(sample) == _ENCODING_SAMPLE:  # it must not end in half a character
             sample = sample.rstrip(bytes(range(128, 256)))
-        found = self.chosen_encoding or UnicodeDammit(sample, user_encodings=["utf-8", "cp1252"]).original_encoding
+        found = (
+            self.chosen_encoding or UnicodeDammit(sample or b" ", user_encodings=["utf-8", "cp1252"]).original_encoding
+        )
         return found or "utf-8"
 
     @contextmanager
