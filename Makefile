@@ -33,6 +33,7 @@ lint: $(INSTALLED)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/snakefmt --check Snakefile rules
 	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports --no-cache
 
 tables: $(INSTALLED)
 	$(call REBUILD,tables)

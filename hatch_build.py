@@ -12,5 +12,6 @@ class PackageWorkflow(BuildHookInterface):
         if version == "editable":  # the checkout's own files are used
             return
         root = Path(self.root)
-        for path in [*(root / name for name in WORKFLOW), *root.glob("workflow_scripts/*.py")]:
+        scripts = [path for path in root.glob("workflow_scripts/*/*.py") if path.parent.name != "knowstfm"]
+        for path in [*(root / name for name in WORKFLOW), *scripts]:
             build_data["force_include"][str(path)] = f"knowstfm/workflow/{path.relative_to(root).as_posix()}"

@@ -18,17 +18,17 @@ import pandas as pd
 import torch
 from knowstfm import KnowsTFMClassifier, build_backbone
 from knowstfm.data.genes import read_hgnc
-from knowstfm.experiment.baselines import build_baseline
-from knowstfm.experiment.folds import assign_folds
-from knowstfm.experiment.scoring import metrics
+from knowstfm.evaluation.baselines import build_baseline
+from knowstfm.evaluation.comparisons import compare
+from knowstfm.evaluation.splits import make_splits
 from knowstfm.features.encoding import Encoder
 from knowstfm.features.selection import select_columns
 from knowstfm.graphs.sources import load_graph
-from knowstfm.report.statistics import compare
+from knowstfm.targets.class_metrics import fold_scores
+from knowstfm.targets.classes import ClassTarget
 from sklearn import datasets
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 
@@ -44,7 +44,11 @@ def network(**settings: Any) -> Predict:
 def baseline(name: str) -> Predict:
     def predict(rows: pd.DataFrame, labels: np.ndarray, queries: pd.DataFrame) -> np.ndarray:
         kept, _ = select_columns(rows, Encoder.fit(rows), labels, BASELINE_GENES)
-        return build_baseline(name, 0).fit(rows.iloc[:, kept], labels).predict_proba(queries.iloc[:, kept])
+        return (
+            build_baseline(name, ClassTarget(labels.max() + 1), 0)
+            .fit(rows.iloc[:, kept], labels)
+            .predict_proba(queries.iloc[:, kept])
+        )
 
     return predict
 
@@ -75,18 +79,15 @@ def cross_validate(predict: Predict, rows: pd.DataFrame, labels: np.ndarray, poo
     """Means over 3 seeds x 3 folds, or one score of the pooled predictions of 5 folds."""
     if len(rows) > MAX_ROWS:
         rows, _, labels, _ = train_test_split(rows, labels, train_size=MAX_ROWS, stratify=labels, random_state=0)
-    folds = [assign_folds(labels, 5, 42)] if pooled else [assign_folds(labels, 3, seed) for seed in range(3)]
-    tests = [assigned == fold for assigned in folds for fold in np.unique(assigned)]
-    parts = [(predict(rows[~test], labels[~test], rows[test]), labels[test], labels[~test]) for test in tests]
+    splits = make_splits(labels, 5, [42]) if pooled else make_splits(labels, 3, range(3))
+    parts = []
+    for split in splits:
+        training, test = split.rows(rows)
+        parts.append((predict(training, labels[split.train], test), labels[split.test], labels[split.train]))
     if pooled:
         parts = [tuple(map(np.concatenate, zip(*parts, strict=True)))]
-    scores = [
-        # A forest's probability of zero would otherwise cost 36 nats.
-        metrics(guess, answers, np.bincount(seen))
-        | {"log_loss": log_loss(answers, guess.clip(1e-3), labels=np.unique(seen))}
-        for guess, answers, seen in parts
-    ]
-    return pd.DataFrame(scores).mean()
+    # A forest's probability of zero would otherwise cost 36 nats.
+    return pd.DataFrame([fold_scores(*part, floor=1e-3) for part in parts]).mean()
 
 
 def score_suite(data: Path, suite: str, chosen: list[str] | None) -> None:

@@ -10,8 +10,8 @@ from knowstfm import KnowsTFMClassifier, build_backbone
 from knowstfm.cohort.options import CohortOptions
 from knowstfm.cohort.reading import read_cohort
 from knowstfm.data.simulated import Simulation, simulate_panel, write_simulated_graph
-from knowstfm.features.forest import rank_by_forest
 from knowstfm.graphs.sources import read_graph
+from knowstfm.papers.knowstfm.splits import rank_by_forest
 from knowstfm.priors.catalog import build_prior
 from knowstfm.priors.draw import Draw
 from timing import KNOWSTFM, command, seconds, snakemake

@@ -12,8 +12,9 @@ from knowstfm.graphs.controls import random_graph
 from knowstfm.models.accelerate import Forward, accelerated, call
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.catalog import build_backbone
-from knowstfm.models.plain import plain_twin
+from knowstfm.models.nano.plain import plain_twin
 from knowstfm.models.task import Task
+from knowstfm.targets.classes import ClassTarget
 from torch import Tensor
 
 BACKBONES = ("nanotabpfn-small", "nanotabpfn-base", "nanotabicl-small", "nanotabicl-base")
@@ -44,7 +45,7 @@ def tuning_step(model: Backbone, adaptation: str, rows: int) -> Step:
 def pretraining_step(model: Backbone) -> Step:
     tables, rows, _ = PRETRAINING_SHAPE
     values, labels, support = torch.randn(PRETRAINING_SHAPE), torch.randint(8, (tables, rows)), rows // 2
-    task = Task(values[:, :support], labels[:, :support], values[:, support:], 8)
+    task = Task(values[:, :support], labels[:, :support], values[:, support:], ClassTarget(8))
     optimiser = torch.optim.AdamW(model.parameters(), fused=True)
 
     def step(forward: Forward) -> None:

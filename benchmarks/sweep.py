@@ -7,7 +7,7 @@ from itertools import product
 import torch
 from knowstfm.adapt.finetune import TuningJob, TuningSettings, finetune_many
 from knowstfm.models.catalog import build_backbone
-from knowstfm.models.plain import plain_twin
+from knowstfm.models.nano.plain import plain_twin
 from steps import COLUMNS, column_graph
 from timing import seconds
 

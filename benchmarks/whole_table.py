@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from knowstfm.experiment.scores import read_scores
 from knowstfm.models.catalog import build_backbone
 from knowstfm.models.checkpoint import load_backbone, save_backbone
-from knowstfm.models.plain import plain_twin
+from knowstfm.models.nano.plain import plain_twin
+from knowstfm.papers.knowstfm.scores import read_scores
 from timing import snakemake
 
 

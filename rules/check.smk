@@ -1,8 +1,8 @@
 # `snakemake check`: what the run will download, lack and cost, and a short job of each GPU rule.
 # handlers.smk prints the forecast before those jobs queue, and their verdict after.
 
-from knowstfm.experiment.costs import REHEARSAL
-from knowstfm.experiment.readiness import rehearsals
+from knowstfm.papers.planning.costs import REHEARSAL
+from knowstfm.papers.planning.readiness import rehearsals
 
 PLANNED_REHEARSALS = []  # filled while planning, if `check` is asked for
 
@@ -25,7 +25,7 @@ rule rehearse:
     params:
         models=lambda wildcards: rehearsals(SUPPLIES)[wildcards.gpu_rule],
     script:
-        "../workflow_scripts/rehearse.py"
+        "../workflow_scripts/check/rehearse.py"
 
 
 rule check:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 
-from knowstfm.experiment.baselines import BASELINES
-from knowstfm.experiment.grid import ALL_COLUMNS, BASELINE_ARM, TRACKS, WIKIDATA, Cell, Grid
-from knowstfm.experiment.supplies import Supplies
+from knowstfm.evaluation.baselines import BASELINES
+from knowstfm.papers.knowstfm.grid import ALL_COLUMNS, BASELINE_ARM, TRACKS, WIKIDATA, Cell, Grid
+from knowstfm.papers.knowstfm.supplies import Supplies
 from knowstfm.pipeline.cluster import Cluster
 from knowstfm.pipeline.config import ConfigError, require_known, validate
 from knowstfm.pipeline.digest import code, model_code

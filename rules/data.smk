@@ -20,9 +20,9 @@ rule prepare_panel:
         mem_mb=growing(4000),
         runtime=growing(10),
     params:
-        code=code("prepare_panel.py"),
+        code=code("data/prepare_panel.py"),
     script:
-        "../workflow_scripts/prepare_panel.py"
+        "../workflow_scripts/data/prepare_panel.py"
 
 
 rule simulate_panel:
@@ -39,9 +39,9 @@ rule simulate_panel:
         runtime=growing(10),
     params:
         simulation=config["simulation"],
-        code=code("simulate_panel.py"),
+        code=code("data/simulate_panel.py"),
     script:
-        "../workflow_scripts/simulate_panel.py"
+        "../workflow_scripts/data/simulate_panel.py"
 
 
 rule prepare_table:
@@ -60,9 +60,9 @@ rule prepare_table:
         runtime=growing(10),
     params:
         sheet=lambda wildcards: sheet_for_values(wildcards.dataset),
-        code=code("prepare_table.py"),
+        code=code("data/prepare_table.py"),
     script:
-        "../workflow_scripts/prepare_table.py"
+        "../workflow_scripts/data/prepare_table.py"
 
 
 rule sample_network:
@@ -82,9 +82,9 @@ rule sample_network:
         runtime=growing(10),
     params:
         sheet=lambda wildcards: sheet_for_values(wildcards.dataset),
-        code=code("sample_network.py"),
+        code=code("data/sample_network.py"),
     script:
-        "../workflow_scripts/sample_network.py"
+        "../workflow_scripts/data/sample_network.py"
 
 
 rule describe_dataset:
@@ -101,6 +101,6 @@ rule describe_dataset:
         mem_mb=growing(1000),
         runtime=growing(10),
     params:
-        code=code("describe_dataset.py"),
+        code=code("data/describe_dataset.py"),
     script:
-        "../workflow_scripts/describe_dataset.py"
+        "../workflow_scripts/data/describe_dataset.py"

@@ -1,7 +1,7 @@
 # Downloads. They run on the login node, since compute nodes are often offline, and `data_dir` replaces them.
 
-from knowstfm.data.addresses import HGNC_URL, PRIMEKG_CHECKSUM, PRIMEKG_URL, annotation_url
-from knowstfm.experiment.resources import panel_sources, sheet_for_linking, sheet_for_values, sheets
+from knowstfm.data.locations import HGNC_URL, PRIMEKG_CHECKSUM, PRIMEKG_URL, annotation_url
+from knowstfm.papers.knowstfm.resources import panel_sources, sheet_for_linking, sheet_for_values, sheets
 
 
 rule download_primekg:
@@ -19,7 +19,7 @@ rule download_primekg:
         url=PRIMEKG_URL,
         checksum=PRIMEKG_CHECKSUM,
     script:
-        "../workflow_scripts/download.py"
+        "../workflow_scripts/downloads/download.py"
 
 
 use rule download_primekg as download_hgnc with:
@@ -78,7 +78,7 @@ rule download_table:
     params:
         sheet=lambda wildcards: sheet_for_values(wildcards.dataset) | {"source": sheets()[wildcards.dataset].source},
     script:
-        "../workflow_scripts/fetch_table.py"
+        "../workflow_scripts/downloads/fetch_table.py"
 
 
 rule frontier_weights:
@@ -94,4 +94,4 @@ rule frontier_weights:
         mem_mb=growing(2000),
         runtime=growing(20),
     script:
-        "../workflow_scripts/frontier_weights.py"
+        "../workflow_scripts/downloads/frontier_weights.py"

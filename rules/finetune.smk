@@ -2,9 +2,9 @@
 
 from functools import cache
 
-from knowstfm.experiment.batches import GROUPS, batch_of, batch_sizes, model_rules
-from knowstfm.experiment.costs import cell_work
-from knowstfm.experiment.jobs import arm_code, arm_entry
+from knowstfm.papers.planning.batches import GROUPS, batch_of, batch_sizes, model_rules
+from knowstfm.papers.planning.costs import cell_work
+from knowstfm.papers.knowstfm.jobs import arm_code, arm_entry
 
 RUN = f"{OUT}/runs/{{dataset}}/{{selection}}/{{model}}/{{arm}}.parquet"
 
@@ -69,7 +69,7 @@ for rule_name, (rule_models, rule_arms) in model_rules(GRID).items():
             seeds=cell_seeds,
             code=lambda wildcards: arm_code(model_entry(wildcards)),
         script:
-            "../workflow_scripts/run_arm.py"
+            "../workflow_scripts/finetune/run_arm.py"
 
 
 rule run_baseline:
@@ -91,9 +91,9 @@ rule run_baseline:
         **cell_resources(mem_mb=2000),
     params:
         seeds=cell_seeds,
-        code=code("run_baseline.py"),
+        code=code("finetune/run_baseline.py"),
     script:
-        "../workflow_scripts/run_baseline.py"
+        "../workflow_scripts/finetune/run_baseline.py"
 
 
 rule attention_maps:
@@ -110,6 +110,6 @@ rule attention_maps:
         **resources_for(lambda wildcards: cell_work(GRID, GRID.attention_cell(wildcards.dataset)), mem_mb=8000),
     params:
         arm=lambda wildcards: arm_entry(SUPPLIES, GRID.attention_cell(wildcards.dataset)),
-        code=arm_code(config["models"][config["attention"]["model"]], "attention_maps.py"),
+        code=arm_code(config["models"][config["attention"]["model"]], "finetune/attention_maps.py"),
     script:
-        "../workflow_scripts/attention_maps.py"
+        "../workflow_scripts/finetune/attention_maps.py"

@@ -1,6 +1,6 @@
 # The study of graph-sampling priors (docs/graph-priors.md): the search for each family.
 
-from knowstfm.experiment.batches import TRIAL_SCORES, TRIALS
+from knowstfm.papers.planning.batches import TRIAL_SCORES, TRIALS
 
 
 wildcard_constraints:
@@ -59,12 +59,12 @@ rule score_trial:
     resources:
         **resources_for(lambda wildcards: PREDICTING, 4000, batched(TRIAL_SCORES)),
     params:
-        code=graph_prior_code("score_trial.py"),
+        code=graph_prior_code("graph_prior_search/score_trial.py"),
         settings=lambda wildcards: plan.trial_settings(
             wildcards.family, int(wildcards.trial), PRIOR_STUDY["search"]["seed"]
         ),
     script:
-        "../workflow_scripts/score_trial.py"
+        "../workflow_scripts/graph_prior_search/score_trial.py"
 
 
 rule choose_trials:
@@ -81,6 +81,6 @@ rule choose_trials:
         mem_mb=growing(1000),
         runtime=growing(5),
     params:
-        code=code("choose_trials.py"),
+        code=code("graph_prior_search/choose_trials.py"),
     script:
-        "../workflow_scripts/choose_trials.py"
+        "../workflow_scripts/graph_prior_search/choose_trials.py"

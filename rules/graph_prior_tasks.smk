@@ -1,7 +1,7 @@
 # The study of graph-sampling priors (docs/graph-priors.md): its tasks. One that cannot be had is left out.
 
-from knowstfm.experiment.costs import prediction_work
-from knowstfm.prior_study import plan
+from knowstfm.papers.planning.costs import prediction_work
+from knowstfm.papers.graph_priors import plan
 
 PRIOR_STUDY = config["graph_priors"]
 PRIOR_STUDY["recipe"].setdefault("precision", config["precision"])
@@ -35,7 +35,7 @@ rule download_tabarena:
     params:
         data_id=lambda wildcards: plan.tabarena_tasks()[wildcards.dataset],
     script:
-        "../workflow_scripts/download_tabarena.py"
+        "../workflow_scripts/graph_prior_tasks/download_tabarena.py"
 
 
 rule try_tabarena:
@@ -53,7 +53,7 @@ rule try_tabarena:
     params:
         tasks=sorted(TABARENA),
     script:
-        "../workflow_scripts/try_tabarena.py"
+        "../workflow_scripts/graph_prior_tasks/try_tabarena.py"
 
 
 rule nested_splits:
@@ -71,8 +71,8 @@ rule nested_splits:
         mem_mb=growing(2000),
         runtime=growing(10),
     params:
-        code=code("nested_splits.py", without=("knowstfm.prior_study.plan",)),
+        code=code("graph_prior_tasks/nested_splits.py", without=("knowstfm.papers.graph_priors.plan",)),
         protocol=PRIOR_STUDY["protocol"],
         tasks=task_checksums,
     script:
-        "../workflow_scripts/nested_splits.py"
+        "../workflow_scripts/graph_prior_tasks/nested_splits.py"

@@ -45,9 +45,9 @@ rule predict_out_of_fold:
     resources:
         **resources_for(lambda wildcards: PREDICTING, mem_mb=4000),
     params:
-        code=graph_prior_code("predict_out_of_fold.py"),
+        code=graph_prior_code("graph_priors/predict_out_of_fold.py"),
     script:
-        "../workflow_scripts/predict_out_of_fold.py"
+        "../workflow_scripts/graph_priors/predict_out_of_fold.py"
 
 
 rule graph_prior_scores:
@@ -70,13 +70,13 @@ rule graph_prior_scores:
         mem_mb=growing(2000),
         runtime=growing(15),
     params:
-        code=code("graph_prior_scores.py"),
+        code=code("graph_priors/graph_prior_scores.py"),
         study=PRIOR_STUDY
         | {"entries": {prior: config["priors"][prior] for prior in PRIOR_STUDY["priors"]}}
         | {"local": any(not path.is_relative_to(DOWNLOADS) for path in TABARENA.values())},
         facts=lambda wildcards, output: str(Path(output[0]).parent),
     script:
-        "../workflow_scripts/graph_prior_scores.py"
+        "../workflow_scripts/graph_priors/graph_prior_scores.py"
 
 
 rule graph_prior_report:
@@ -96,11 +96,11 @@ rule graph_prior_report:
         mem_mb=growing(1000),
         runtime=growing(5),
     params:
-        code=code("graph_prior_report.py"),
+        code=code("graph_priors/graph_prior_report.py"),
         facts=PRIOR_FACTS,
         tie_margin=config["tie_margin"],
     script:
-        "../workflow_scripts/graph_prior_report.py"
+        "../workflow_scripts/graph_priors/graph_prior_report.py"
 
 
 rule graph_priors:

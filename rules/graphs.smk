@@ -1,6 +1,6 @@
 # PrimeKG, the simulated graph and users' own graph files, each as a compact index.
 
-from knowstfm.experiment.grid import graph_file_name, is_graph_file
+from knowstfm.papers.knowstfm.grid import graph_file_name, is_graph_file
 
 OWN_GRAPHS = {graph_file_name(source): source for source in GRID.graph_files()}
 
@@ -26,9 +26,9 @@ rule index_primekg:
         mem_mb=growing(3000),
         runtime=growing(20),
     params:
-        code=code("index_graph.py"),
+        code=code("graphs/index_graph.py"),
     script:
-        "../workflow_scripts/index_graph.py"
+        "../workflow_scripts/graphs/index_graph.py"
 
 
 rule simulate_graph:
@@ -43,9 +43,9 @@ rule simulate_graph:
         runtime=growing(10),
     params:
         simulation=config["simulation"],
-        code=code("simulate_graph.py"),
+        code=code("graphs/simulate_graph.py"),
     script:
-        "../workflow_scripts/simulate_graph.py"
+        "../workflow_scripts/graphs/simulate_graph.py"
 
 
 use rule index_primekg as index_simulated with:

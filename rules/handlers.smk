@@ -1,11 +1,11 @@
 # The start and the end of a run. A run with failures still writes its scores, tables and figures, and exits non-zero.
 
-from knowstfm.experiment.forecast import forecast
-from knowstfm.experiment.readiness import verdict
+from knowstfm.papers.planning.forecast import forecast
+from knowstfm.papers.planning.readiness import verdict
 from knowstfm.pipeline.failures import build_from_stored, clear_runs
 from knowstfm.pipeline.provenance import record_start
-from knowstfm.pipeline.records import read_records
-from knowstfm.prior_study.plan import left_out_tasks
+from knowstfm.io.storage import read_records
+from knowstfm.papers.graph_priors.plan import left_out_tasks
 
 
 def write_what_finished():

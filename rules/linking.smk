@@ -1,6 +1,6 @@
 # Graphs over a general table's columns: from Wikidata, and straight from a language model.
 
-from knowstfm.experiment.supplies import revision
+from knowstfm.papers.knowstfm.supplies import revision
 
 GRAPHS = f"{OUT}/graphs/{{dataset}}"
 workflow.register_resource("services", 1)  # one client at a time keeps to their rate limits
@@ -43,7 +43,7 @@ rule link_columns:
         revision=cache_revision("union", "qids"),
         ancestor_depth=config["linking"].get("ancestor_depth"),
     script:
-        "../workflow_scripts/link_columns.py"
+        "../workflow_scripts/linking/link_columns.py"
 
 
 rule wikidata_edges:
@@ -63,9 +63,9 @@ rule wikidata_edges:
         runtime=growing(10),
     params:
         sheet=lambda wildcards: sheet_for_linking(wildcards.dataset),
-        code=code("wikidata_edges.py"),
+        code=code("linking/wikidata_edges.py"),
     script:
-        "../workflow_scripts/wikidata_edges.py"
+        "../workflow_scripts/linking/wikidata_edges.py"
 
 
 rule llm_graph:
@@ -86,9 +86,9 @@ rule llm_graph:
         sheet=lambda wildcards: sheet_for_linking(wildcards.dataset),
         cache=lambda wildcards: str(SUPPLIES.cache_file(wildcards.dataset, "llm")),
         revision=cache_revision("llm", "llm"),
-        code=code("llm_graph.py"),
+        code=code("linking/llm_graph.py"),
     script:
-        "../workflow_scripts/llm_graph.py"
+        "../workflow_scripts/linking/llm_graph.py"
 
 
 rule describe_graphs:
@@ -106,6 +106,6 @@ rule describe_graphs:
         runtime=growing(10),
     params:
         sheet=lambda wildcards: sheet_for_linking(wildcards.dataset),
-        code=code("describe_graphs.py"),
+        code=code("linking/describe_graphs.py"),
     script:
-        "../workflow_scripts/describe_graphs.py"
+        "../workflow_scripts/linking/describe_graphs.py"

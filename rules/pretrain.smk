@@ -1,6 +1,6 @@
 # Checkpoints. A killed pretraining resumes from a file beside its checkpoint, which is no rule's output.
 
-from knowstfm.experiment.costs import pretraining_work
+from knowstfm.papers.planning.costs import pretraining_work
 
 
 def model_entry(wildcards):
@@ -22,7 +22,7 @@ def recipe_entry(wildcards):
 
 
 def pretraining_code(backbone, prior, recipe):
-    return model_code("pretrain.py", backbone, other_generators(prior), recipe["name"])
+    return model_code("pretrain/pretrain.py", backbone, other_generators(prior), recipe["name"])
 
 
 rule pretrain:
@@ -49,7 +49,7 @@ rule pretrain:
             model_entry(wildcards)["backbone"], model_entry(wildcards)["prior"], recipe_entry(wildcards)
         ),
     script:
-        "../workflow_scripts/pretrain.py"
+        "../workflow_scripts/pretrain/pretrain.py"
 
 
 rule describe_backbone:
@@ -66,9 +66,9 @@ rule describe_backbone:
     params:
         backbone=lambda wildcards: model_entry(wildcards)["backbone"],
         settings=lambda wildcards: model_entry(wildcards).get("settings", {}),
-        code=lambda wildcards: model_code("describe_backbone.py", model_entry(wildcards)["backbone"]),
+        code=lambda wildcards: model_code("pretrain/describe_backbone.py", model_entry(wildcards)["backbone"]),
     script:
-        "../workflow_scripts/describe_backbone.py"
+        "../workflow_scripts/pretrain/describe_backbone.py"
 
 
 # Pretrains the shipped default model again.

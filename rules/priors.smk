@@ -21,9 +21,9 @@ rule prior_dump:
         runtime=growing(60),
     params:
         prior=lambda wildcards: config["priors"][wildcards.prior],
-        code=lambda wildcards: code("prior_dump.py", other_generators(wildcards.prior)),
+        code=lambda wildcards: code("priors/prior_dump.py", other_generators(wildcards.prior)),
     script:
-        "../workflow_scripts/prior_dump.py"
+        "../workflow_scripts/priors/prior_dump.py"
 
 
 rule describe_prior:
@@ -41,6 +41,6 @@ rule describe_prior:
         runtime=5,
     params:
         generator=lambda wildcards: config["priors"][wildcards.prior]["generator"],
-        code=code("describe_prior.py"),
+        code=code("priors/describe_prior.py"),
     script:
-        "../workflow_scripts/describe_prior.py"
+        "../workflow_scripts/priors/describe_prior.py"

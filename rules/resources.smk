@@ -1,6 +1,6 @@
 # What jobs ask for. docs/clusters.md has the amounts.
 
-from knowstfm.experiment.costs import minutes_to_ask
+from knowstfm.papers.planning.costs import minutes_to_ask
 
 ON_GPUS = config["device"] != "cpu" and CLUSTER.has_gpus
 

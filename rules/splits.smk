@@ -21,9 +21,9 @@ rule rank_columns:
         seeds=config["seeds"],
         folds=config["folds"],
         forest=config["forest"],
-        code=code("rank_columns.py"),
+        code=code("splits/rank_columns.py"),
     script:
-        "../workflow_scripts/rank_columns.py"
+        "../workflow_scripts/splits/rank_columns.py"
 
 
 rule select_columns:
@@ -43,9 +43,9 @@ rule select_columns:
         runtime=growing(10),
     params:
         selection=lambda wildcards: config["selections"][wildcards.selection],
-        code=code("select_columns.py"),
+        code=code("splits/select_columns.py"),
     script:
-        "../workflow_scripts/select_columns.py"
+        "../workflow_scripts/splits/select_columns.py"
 
 
 rule split_rows:
@@ -64,6 +64,6 @@ rule split_rows:
     params:
         seeds=config["seeds"],
         folds=config["folds"],
-        code=code("split_rows.py"),
+        code=code("splits/split_rows.py"),
     script:
-        "../workflow_scripts/split_rows.py"
+        "../workflow_scripts/splits/split_rows.py"

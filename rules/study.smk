@@ -45,7 +45,7 @@ rule study_cohort:
     params:
         settings=lambda wildcards: STUDY.reading,
     script:
-        "../workflow_scripts/study_cohort.py"
+        "../workflow_scripts/study/study_cohort.py"
 
 
 rule study_graph:
@@ -66,7 +66,7 @@ rule study_graph:
         settings=lambda wildcards: STUDY.graph,
         linking=config["linking"],
     script:
-        "../workflow_scripts/study_graph.py"
+        "../workflow_scripts/study/study_graph.py"
 
 
 rule study_arms:
@@ -89,7 +89,7 @@ rule study_arms:
         repeats=config["study"]["repeats"],
         shuffles=config["study"]["shuffles"],
     script:
-        "../workflow_scripts/study_arms.py"
+        "../workflow_scripts/study/study_arms.py"
 
 
 rule study_permutations:
@@ -113,7 +113,7 @@ rule study_permutations:
     params:
         design=lambda wildcards: STUDY.design,
     script:
-        "../workflow_scripts/study_permutations.py"
+        "../workflow_scripts/study/study_permutations.py"
 
 
 rule study_report:
@@ -137,4 +137,4 @@ rule study_report:
         design=lambda wildcards: STUDY.design,
         sources=lambda wildcards: STUDY.sources,
     script:
-        "../workflow_scripts/study_report.py"
+        "../workflow_scripts/study/study_report.py"

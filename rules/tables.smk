@@ -1,6 +1,6 @@
 # Scores, tables and figures. With `stored`, nothing upstream of `collect_scores` is planned.
 
-from knowstfm.experiment.outputs import EXTRA_TABLES, FIGURES, TABLES, facts_behind, layout, parts_behind
+from knowstfm.papers.knowstfm.outputs import EXTRA_TABLES, FIGURES, TABLES, facts_behind, layout, parts_behind
 
 SCORES = f"{OUT}/scores.parquet"
 WHOLE_PARTS = [part for track in TRACKS for part in GRID.parts(track)]
@@ -56,9 +56,9 @@ rule collect_scores:
         part=lambda wildcards: list(PARTS[wildcards.part]),
         runs=lambda wildcards: RUN,
         store=SCORES,
-        code=code("collect_scores.py"),
+        code=code("tables/collect_scores.py"),
     script:
-        "../workflow_scripts/collect_scores.py"
+        "../workflow_scripts/tables/collect_scores.py"
 
 
 rule merge_scores:
@@ -75,7 +75,7 @@ rule merge_scores:
         mem_mb=growing(2000),
         runtime=growing(10),
     script:
-        "../workflow_scripts/merge_scores.py"
+        "../workflow_scripts/tables/merge_scores.py"
 
 
 rule paper_table:
@@ -99,9 +99,9 @@ rule paper_table:
     params:
         facts=facts_of,
         layout=lambda wildcards: layout(wildcards.item, GRID),
-        code=code("paper_table.py"),
+        code=code("tables/paper_table.py"),
     script:
-        "../workflow_scripts/paper_table.py"
+        "../workflow_scripts/tables/paper_table.py"
 
 
 rule paper_figure:
@@ -124,6 +124,6 @@ rule paper_figure:
     params:
         facts=facts_of,
         layout=lambda wildcards: layout(wildcards.item, GRID),
-        code=code("paper_figure.py"),
+        code=code("tables/paper_figure.py"),
     script:
-        "../workflow_scripts/paper_figure.py"
+        "../workflow_scripts/tables/paper_figure.py"

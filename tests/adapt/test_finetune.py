@@ -12,7 +12,7 @@ from knowstfm.adapt.lockstep import batches
 from knowstfm.adapt.settings import SLOTS
 from knowstfm.models import accelerate
 from knowstfm.models.catalog import build_backbone
-from knowstfm.models.plain import plain_twin
+from knowstfm.models.nano.plain import plain_twin
 from torch.func import functional_call
 from torch.testing import assert_close
 

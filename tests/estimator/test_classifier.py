@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from knowstfm import KnowsTFMClassifier
-from knowstfm.estimator import fit_together, predictors
+from knowstfm.estimator import fit_together
 from knowstfm.estimator.storage import HEADER_KEY
+from knowstfm.models.kernelnet import predictor
 from numpy.testing import assert_allclose, assert_array_equal
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
@@ -143,11 +144,11 @@ def test_fitting_together_equals_fitting_alone(simulate, nano):
 
 
 def test_many_rows_are_dealt_into_contexts_that_keep_a_rare_class(simulate, monkeypatch):
-    monkeypatch.setattr(predictors, "MAX_CONTEXT", 100)
+    monkeypatch.setattr(predictor, "MAX_CONTEXT", 100)
     X, y = simulate(400)
     X.iloc[:4] += 6
     y[:4] = 2
-    hands = predictors.deal(y)
+    hands = predictor.deal(y)
     assert set(np.concatenate(hands)) == set(range(400))
     assert [np.bincount(y[hand]).tolist() for hand in hands] == [[50, 50, 4]] * 4
     fitted = KnowsTFMClassifier().fit(X, y)
@@ -171,7 +172,7 @@ def test_a_saved_model_is_whole_and_a_newer_or_cut_one_is_refused(simulate, chai
     save_file(load_file(path), tmp_path / "newer", {HEADER_KEY: json.dumps(header | {"format_version": 99})})
     (tmp_path / "cut").write_bytes(path.read_bytes()[:-10])
     (tmp_path / "changed").write_bytes(path.read_bytes()[:-4] + b"flip")
-    swapped = header | {"classes": header["classes"] | {"values": [1, 0]}}
+    swapped = header | {"target": header["target"] | {"values": [1, 0]}}
     edits = {"swapped": swapped} | {key: {name: header[name] for name in header if name != key} for key in header}
     for name, edited in edits.items():
         save_file(load_file(path), tmp_path / name, {HEADER_KEY: json.dumps(edited)})
@@ -198,7 +199,7 @@ def test_decimal_commas_are_refused_by_name(simulate):
 
 
 def test_automatic_selection_keeps_the_markers_and_no_crowd_of_chance_differences(simulate, monkeypatch):
-    monkeypatch.setattr(predictors, "SURVEY_WORK", 100**2 * 200)
+    monkeypatch.setattr(predictor, "SURVEY_WORK", 100**2 * 200)
     X, y = simulate(100, 3000, markers=5)
     kept = X[KnowsTFMClassifier().fit(X, y).selected_features_]
     assert kept.shape[1] == 200

@@ -1,16 +1,22 @@
-import gc
+import subprocess
+import sys
 
-import pytest
-from knowstfm.startup import collection_paused
+HOST = """
+import gc, os, signal, warnings
+import numpy as np, sklearn.base, torch
+
+def state():
+    return (gc.isenabled(), gc.get_freeze_count(), torch.get_num_threads(), torch.get_default_dtype(),
+            torch.is_grad_enabled(), torch.get_rng_state().tolist(), np.random.get_state()[1].tolist(),
+            signal.getsignal(signal.SIGINT), {key: value for key, value in os.environ.items() if "MALLOC" in key})
+
+X, y = np.random.default_rng(0).normal(size=(20, 5)), np.arange(20) % 2
+before = state()
+from knowstfm import KnowsTFMClassifier
+KnowsTFMClassifier(adaptation="lora", max_steps=2, random_state=0).fit(X, y).predict(X)
+assert state() == before
+"""
 
 
-@pytest.mark.parametrize("enabled", [False, True])
-def test_the_collector_is_left_as_it_was_found_even_after_a_failed_import(enabled):
-    (gc.enable if enabled else gc.disable)()
-    try:
-        with pytest.raises(ImportError), collection_paused():
-            assert not gc.isenabled()
-            raise ImportError
-        assert gc.isenabled() == enabled
-    finally:
-        gc.enable()
+def test_importing_fitting_and_tuning_leave_the_host_process_as_it_was():
+    assert subprocess.run([sys.executable, "-c", HOST]).returncode == 0

@@ -155,8 +155,8 @@ def test_every_adapter_of_the_default_model_trains(simulate, chain):
 
     X, y = simulate(effect=0.7)
     fitted = untuned(graph=chain(X)).fit(X, y)
-    model, task = fitted.model_.requires_grad_(False), fitted._learnt.examples.task(fitted.model_)
-    task = type(task)(task.support[:, :28], task.labels[:, :28], task.support[:, 28:], 2, task.graph)
+    model, task = fitted.model_.requires_grad_(False), fitted.model_.prepared(fitted._table.task())
+    task = type(task)(task.support[:, :28], task.labels[:, :28], task.support[:, 28:], task.target, task.graph)
     adapter = Adapter(model, TuningSettings("knowstfm"), seed=0)
     before = {name: tensor.clone() for name, tensor in adapter.named_parameters()}
     optimiser = torch.optim.AdamW(adapter.parameters(), weight_decay=0)

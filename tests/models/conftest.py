@@ -2,6 +2,7 @@ import pytest
 import torch
 from knowstfm.models.catalog import build_backbone
 from knowstfm.models.task import Task
+from knowstfm.targets.classes import ClassTarget
 
 TINY = {
     "pfn": ("nanotabpfn-small", {"width": 32, "heads": 2, "hidden": 48, "layers": 3}),
@@ -31,6 +32,6 @@ def make_task():
         rows = torch.randn(tables, support + queries, columns, generator=generator)
         links = (torch.rand(tables, columns, columns, generator=generator) < 0.3).float().triu(1)
         labels = (torch.arange(support) % classes).expand(tables, -1)
-        return Task(rows[:, :support], labels, rows[:, support:], classes, links + links.mT)
+        return Task(rows[:, :support], labels, rows[:, support:], ClassTarget(classes), links + links.mT)
 
     return make

@@ -6,7 +6,7 @@ import torch
 from knowstfm.models import backbone, softmax
 from knowstfm.models.accelerate import accelerated
 from knowstfm.models.catalog import build_backbone
-from knowstfm.models.plain import plain_twin
+from knowstfm.models.nano.plain import plain_twin
 from torch.testing import assert_close
 
 

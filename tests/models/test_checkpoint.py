@@ -2,7 +2,7 @@ import pytest
 import torch
 from knowstfm.models.checkpoint import load_backbone, pack_backbone, read_header, save_backbone, unpack_backbone
 from knowstfm.models.device import choose_device
-from knowstfm.models.plain import plain_twin
+from knowstfm.models.nano.plain import plain_twin
 
 
 def test_weights_settings_and_slots_survive_a_round_trip(model, make_task, tmp_path):

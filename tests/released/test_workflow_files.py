@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from knowstfm.cohort.cohort import Cohort
-from knowstfm.experiment.scores import read_scores
 from knowstfm.graphs import records as link_files
-from knowstfm.pipeline.records import read_record
+from knowstfm.io.storage import read_record
+from knowstfm.papers.knowstfm.scores import read_scores
 from knowstfm.priors.catalog import build_prior
 from knowstfm.priors.draw import Draw
 from knowstfm.study.outcomes import Outcomes

@@ -4,11 +4,11 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 import pytest
-from knowstfm.data.addresses import annotation_url
 from knowstfm.data.genes import GeneNames, merge_genes
-from knowstfm.data.panels import prepare_panel
+from knowstfm.data.locations import annotation_url
 from knowstfm.data.prepared import read_dataset, write_dataset
 from knowstfm.data.probes import read_probes
+from knowstfm.papers.knowstfm.datasets import prepare_panel
 
 ANNOTATION = """^Annotation
 !platform_table_begin

@@ -7,14 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from knowstfm.data.cumida import read_cumida_sheet
-from knowstfm.data.networks import sample_network
 from knowstfm.data.retries import ServiceError
 from knowstfm.data.sheets import Sheet, read_sheet
 from knowstfm.data.simulated import Simulation, simulate_panel, write_simulated_graph
-from knowstfm.data.tables import fetch_table, prepare_table
-from knowstfm.graphs.llm_direct import llm_direct_graph
 from knowstfm.graphs.sources import load_graph
+from knowstfm.papers.knowstfm.datasets import fetch_table, prepare_table, sample_network
+from knowstfm.papers.knowstfm.llm_graph import llm_direct_graph
+from knowstfm.papers.knowstfm.resources import read_cumida_sheet
 
 RESOURCES = Path(__file__).parents[2] / "resources"
 SHEET = Sheet("toy", "A toy.", {"size": "how big", "kind": "which"}, "risk", categorical=["kind"])

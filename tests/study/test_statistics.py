@@ -2,15 +2,21 @@
 
 import numpy as np
 import pytest
+from knowstfm.evaluation.intervals import difference, score_interval
+from knowstfm.evaluation.permutation import p_value, permuted_labels
 from knowstfm.study import figures
-from knowstfm.study.estimates import balanced_accuracy, difference, roc_auc, score_interval
-from knowstfm.study.permutation import p_value, permuted_labels
 from knowstfm.study.verdict import judge
+from knowstfm.targets.class_metrics import balanced_accuracy, roc_auc
+from knowstfm.targets.classes import ClassTarget
 from scipy.stats import norm
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 CODES, ALONE = np.arange(120) % 2, np.arange(120)
 AT_CHANCE = np.linspace(0.4, 0.6, 19)
+
+
+def weights(codes):
+    return ClassTarget(2).weights(codes)
 
 
 def predictions(wrong):
@@ -35,20 +41,20 @@ def test_scores_agree_with_scikit_learn(seed):
 
 
 def test_neither_repeats_nor_replicates_narrow_an_interval():
-    plain = score_interval(balanced_accuracy(POOR, CODES), CODES, ALONE)
-    repeated = score_interval(balanced_accuracy(POOR.repeat(10, axis=0), CODES), CODES, ALONE)
+    plain = score_interval(balanced_accuracy(POOR, CODES), weights(CODES), ALONE)
+    repeated = score_interval(balanced_accuracy(POOR.repeat(10, axis=0), CODES), weights(CODES), ALONE)
     codes = CODES.repeat(4)
-    replicated = score_interval(balanced_accuracy(POOR.repeat(4, axis=1), codes), codes, ALONE.repeat(4))
+    replicated = score_interval(balanced_accuracy(POOR.repeat(4, axis=1), codes), weights(codes), ALONE.repeat(4))
     assert repeated.low == pytest.approx(plain.low)
     assert replicated.low == pytest.approx(plain.low, abs=0.002)
 
 
 def test_a_perfect_score_on_few_samples_is_still_uncertain():
-    interval = score_interval(balanced_accuracy(predictions([])[:, :10], CODES[:10]), CODES[:10], ALONE[:10])
+    interval = score_interval(balanced_accuracy(predictions([])[:, :10], CODES[:10]), weights(CODES[:10]), ALONE[:10])
     assert (interval.value, interval.high) == pytest.approx((1, 1))
     assert interval.low < 0.72
     same = balanced_accuracy(GOOD, CODES)
-    assert difference(same, [same], CODES, ALONE).high == pytest.approx(3 / 120)
+    assert difference(same, [same], weights(CODES), ALONE).high == pytest.approx(3 / 120)
 
 
 def cross_validated(rows, codes, groups, folds, means):
@@ -77,9 +83,9 @@ def test_intervals_cover_the_truth_and_neither_of_two_equal_methods_wins(patient
             cross_validated(noise[groups] + np.outer(codes, means), codes, groups, folds, means)
             for noise in rng.normal(size=(2, patients, 100))
         )
-        interval = score_interval(first, codes, groups)
+        interval = score_interval(first, weights(codes), groups)
         covered.append(interval.low <= truth <= interval.high)
-        tied.append(difference(first, [second], codes, groups).outcome not in ("better", "worse"))
+        tied.append(difference(first, [second], weights(codes), groups).outcome not in ("better", "worse"))
     print(f"covered {np.mean(covered):.3f}, tied {np.mean(tied):.3f}")
     assert np.mean(covered) >= 0.92
     assert 0.92 <= np.mean(tied) < 1

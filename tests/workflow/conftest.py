@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from knowstfm.experiment.grid import TRACKS, Grid
+from knowstfm.papers.knowstfm.grid import TRACKS, Grid
 from knowstfm.pipeline.location import WORKFLOW
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 from knowstfm import build_backbone
-from knowstfm.experiment.arms import Arm
-from knowstfm.experiment.scoring import Training, score_splits
-from knowstfm.experiment.splits import make_splits
 from knowstfm.graphs.index import GraphIndex
+from knowstfm.papers.knowstfm.arms import Arm
+from knowstfm.papers.knowstfm.scoring import Training, score_splits
+from knowstfm.papers.knowstfm.splits import split_dataset
 
 GENES = [f"G{gene:02d}" for gene in range(40)]
 STAR = GraphIndex.from_links([*GENES, "elsewhere"], [(GENES[0], gene) for gene in GENES[1:20]])
@@ -49,7 +49,7 @@ def test_a_sweep_keeps_each_splits_point_with_the_lowest_validation_loss(model, 
     rates = [1e-7, 3e-2, 1e-4]
     alone = [Arm(model, TUNING | {"learning_rate": rate}, graph=STAR).fit(trainings) for rate in rates]
     losses = np.array([[fitted.tuning_.loss_after for fitted, _ in results] for results in alone])
-    monkeypatch.setattr("knowstfm.experiment.arms.WIDTH", width)
+    monkeypatch.setattr("knowstfm.papers.knowstfm.arms.WIDTH", width)
     swept = Arm(model, TUNING, {"learning_rate": rates}, STAR).fit(trainings)
     assert np.ptp(losses, axis=0).all()
     assert [json.loads(details["chosen"])["learning_rate"] for _, details in swept] == [
@@ -58,7 +58,7 @@ def test_a_sweep_keeps_each_splits_point_with_the_lowest_validation_loss(model, 
 
 
 def test_test_rows_and_their_labels_change_no_weight_and_a_seed_repeats(model, panel, tmp_path):
-    split, weights = make_splits(panel, [0], 3)[0], []
+    split, weights = split_dataset(panel, [0], 3)[0], []
     tampered = panel.copy()
     tampered.iloc[split.test, 2:] *= -5
     tampered.iloc[split.test, 1] = panel["label"].iloc[split.test].map({"a": "b", "b": "a"})

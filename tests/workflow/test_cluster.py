@@ -6,17 +6,17 @@ from pathlib import Path
 import pytest
 import torch
 import yaml
-from knowstfm.experiment import rehearsal, supplies
-from knowstfm.experiment.batches import GROUPS, TRIAL_SCORES, TRIALS, batch_of
-from knowstfm.experiment.costs import Work, cell_work, minutes_to_ask, pretraining_work
-from knowstfm.experiment.forecast import downloads, gaps, knowstfm_jobs, prior_study_jobs, submissions
-from knowstfm.experiment.grid import Cell, Grid
-from knowstfm.experiment.outputs import parts_behind
-from knowstfm.experiment.readiness import verdict
-from knowstfm.experiment.resources import sheet_for_values, sheets
-from knowstfm.experiment.supplies import Supplies
 from knowstfm.models.checkpoint import load_backbone
 from knowstfm.models.frontier import weights
+from knowstfm.papers.knowstfm import rehearsal, supplies
+from knowstfm.papers.knowstfm.grid import Cell, Grid
+from knowstfm.papers.knowstfm.outputs import parts_behind
+from knowstfm.papers.knowstfm.resources import sheet_for_values, sheets
+from knowstfm.papers.knowstfm.supplies import Supplies
+from knowstfm.papers.planning.batches import GROUPS, TRIAL_SCORES, TRIALS, batch_of
+from knowstfm.papers.planning.costs import Work, cell_work, minutes_to_ask, pretraining_work
+from knowstfm.papers.planning.forecast import downloads, gaps, knowstfm_jobs, prior_study_jobs, submissions
+from knowstfm.papers.planning.readiness import verdict
 from knowstfm.pipeline.cluster import Cluster, user_profile
 from knowstfm.pipeline.config import ConfigError
 from knowstfm.pipeline.failures import forget_saves

@@ -5,9 +5,9 @@ from operator import getitem
 
 import pytest
 import yaml
-from knowstfm.experiment.grid import Cell, Grid, Part
-from knowstfm.experiment.jobs import arm_entry
-from knowstfm.experiment.supplies import Supplies
+from knowstfm.papers.knowstfm.grid import Cell, Grid, Part
+from knowstfm.papers.knowstfm.jobs import arm_entry
+from knowstfm.papers.knowstfm.supplies import Supplies
 from knowstfm.pipeline.config import ConfigError, validate
 from knowstfm.pipeline.location import WORKFLOW
 

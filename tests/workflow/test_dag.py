@@ -13,10 +13,10 @@ from itertools import combinations
 import pandas as pd
 import pytest
 import yaml
-from knowstfm.experiment.forecast import knowstfm_jobs, prior_study_jobs, submissions
-from knowstfm.experiment.grid import Grid
-from knowstfm.experiment.resources import panel_sources, sheets
-from knowstfm.experiment.supplies import Supplies
+from knowstfm.papers.knowstfm.grid import Grid
+from knowstfm.papers.knowstfm.resources import panel_sources, sheets
+from knowstfm.papers.knowstfm.supplies import Supplies
+from knowstfm.papers.planning.forecast import knowstfm_jobs, prior_study_jobs, submissions
 from knowstfm.pipeline.cluster import Cluster
 from knowstfm.pipeline.location import WORKFLOW
 
@@ -101,7 +101,7 @@ def test_what_cannot_alter_a_result_reruns_nothing(finished, tmp_path):
         options = {"workflow": copy, "env": os.environ | {"PYTHONPATH": str(copy / "workflow_scripts")}}
         return planned(finished, "table1", "--config", "device=cpu", "compile=false", *settings, **options)
 
-    edit("pretrain.py", "with logged", "# A comment.\nwith logged")
+    edit("pretrain/pretrain.py", "with logged", "# A comment.\nwith logged")
     edit("knowstfm/models/catalog.py", '    "kernelnet":', '    "unused": ("NanoTabPFN", {}),\n    "kernelnet":')
     edit("knowstfm/pretrain/recipes.py", '    "paper":', '    "unused": Recipe(steps=1),\n    "paper":')
     edit("knowstfm/pretrain/loop.py", "Lower the learning rate", "Try a lower learning rate")

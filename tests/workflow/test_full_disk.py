@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from knowstfm.data.prepared import write_dataset
+from knowstfm.io.storage import write_record
 from knowstfm.models.catalog import build_backbone
 from knowstfm.models.checkpoint import save_backbone
-from knowstfm.pipeline.records import write_record
-from knowstfm.prior_study.tasks import write_arrays
+from knowstfm.papers.graph_priors.tasks import write_arrays
 from knowstfm.priors.catalog import build_prior
 from knowstfm.priors.dump import dump_prior
 

@@ -1,10 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from knowstfm.experiment.baselines import BASELINES, build_baseline
-from knowstfm.experiment.scores import collect, read_scores, write_scores
-from knowstfm.experiment.scoring import metrics, score_splits
-from knowstfm.experiment.splits import make_splits
+from knowstfm.evaluation.baselines import BASELINES, build_baseline
+from knowstfm.papers.knowstfm.scores import collect, read_scores, write_scores
+from knowstfm.papers.knowstfm.scoring import score_splits
+from knowstfm.papers.knowstfm.splits import split_dataset
+from knowstfm.targets.class_metrics import fold_scores
+from knowstfm.targets.classes import ClassTarget
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 
@@ -12,27 +14,27 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 def test_metrics_agree_with_scikit_learn(seed):
     rng = np.random.default_rng(seed)
     probabilities, answers = rng.dirichlet(np.ones(3), 40), rng.permutation(40) % 3
-    found = metrics(probabilities, answers, np.ones(3))
+    found = fold_scores(probabilities, answers, np.arange(3))
     assert found["balanced_accuracy"] == pytest.approx(balanced_accuracy_score(answers, probabilities.argmax(1)))
     assert found["roc_auc"] == pytest.approx(roc_auc_score(answers, probabilities, multi_class="ovr"))
     assert found["log_loss"] == pytest.approx(-np.log(probabilities[np.arange(40), answers]).mean())
 
 
 def test_dividing_the_prior_out_finds_the_rare_class():
-    found = metrics(np.array([[0.95, 0.05], [0.7, 0.3]]), np.array([0, 1]), np.array([90, 10]))
+    found = fold_scores(np.array([[0.95, 0.05], [0.7, 0.3]]), np.array([0, 1]), np.repeat([0, 1], [90, 10]))
     assert (found["balanced_accuracy"], found["prior_free_accuracy"]) == (0.5, 1.0)
 
 
 @pytest.mark.parametrize("name", BASELINES)
 def test_baselines_take_gaps_text_and_unseen_categories(name):
     rows = pd.DataFrame({"stage": ["I", "II", None] * 6, "age": [50, np.nan, 60] * 6})
-    fitted = build_baseline(name, 0).fit(rows, [0, 1, 1] * 6)
+    fitted = build_baseline(name, ClassTarget(2), 0).fit(rows, [0, 1, 1] * 6)
     assert fitted.predict(rows).tolist() == [0, 1, 1] * 6
     assert np.isfinite(fitted.predict_proba(pd.DataFrame({"stage": ["IV"], "age": [np.nan]}))).all()
 
 
 def test_an_interrupted_job_keeps_its_finished_splits_unless_its_settings_changed(panel, tmp_path):
-    splits, fits = make_splits(panel, [0], 3), []
+    splits, fits = split_dataset(panel, [0], 3), []
 
     def run(journal, identity="same", stop_at=None):
         def fit(trainings):
@@ -40,7 +42,7 @@ def test_an_interrupted_job_keeps_its_finished_splits_unless_its_settings_change
             if len(fits) == stop_at:
                 raise KeyboardInterrupt
             fits.append(len(rows))
-            return [(build_baseline("logistic", seed).fit(rows, labels), {})]
+            return [(build_baseline("logistic", ClassTarget(2), seed).fit(rows, labels), {})]
 
         fits.clear()
         return score_splits(panel, splits, fit, {"code": identity}, tmp_path / journal).drop(

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from knowstfm.report.statistics import bootstrap_interval, compare, holm, judge_interval, mean_ranks
+from knowstfm.evaluation.comparisons import bootstrap_interval, compare, holm, judge_interval, mean_ranks
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 

@@ -4,18 +4,18 @@ import subprocess
 
 import pandas as pd
 import pytest
-from knowstfm.experiment.grid import Grid
-from knowstfm.experiment.outputs import FIGURES, TABLES, facts_behind
-from knowstfm.experiment.resources import dataset_names
-from knowstfm.experiment.scores import read_parts
 from knowstfm.models.catalog import BACKBONES, build_backbone
+from knowstfm.papers.graph_priors.facts import Facts as StudyFacts
+from knowstfm.papers.graph_priors.table import results_table
+from knowstfm.papers.knowstfm.grid import Grid
+from knowstfm.papers.knowstfm.outputs import FIGURES, TABLES, facts_behind
+from knowstfm.papers.knowstfm.report.figures import build_figure
+from knowstfm.papers.knowstfm.report.paper_tables import build_table
+from knowstfm.papers.knowstfm.report.slots import slot_count
+from knowstfm.papers.knowstfm.resources import dataset_names
+from knowstfm.papers.knowstfm.scores import read_parts
+from knowstfm.papers.table import NOT_RUN, Number, Table, to_csv, to_latex, to_markdown
 from knowstfm.pipeline.location import WORKFLOW
-from knowstfm.prior_study.facts import Facts as StudyFacts
-from knowstfm.prior_study.table import results_table
-from knowstfm.report.figures import build_figure
-from knowstfm.report.paper_tables import build_table
-from knowstfm.report.slots import slot_count
-from knowstfm.report.table import NOT_RUN, Number, Table, to_csv, to_latex, to_markdown
 
 PANELS = dataset_names("panels")[:12]
 NANO = ["nanotabicl-big-base", "nanotabpfn-big-base"]

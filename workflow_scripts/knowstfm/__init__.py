@@ -5,17 +5,39 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from knowstfm.estimator import KnowsTFMClassifier
+    from knowstfm.adapt.settings import TuningSettings
+    from knowstfm.data.genes import load_hgnc, read_hgnc
+    from knowstfm.estimator import KnowsTFMClassifier, fit_together
+    from knowstfm.graphs.index import GraphIndex
+    from knowstfm.graphs.sources import fetch_primekg, load_graph
     from knowstfm.models.catalog import build_backbone
 
-__all__ = ["KnowsTFMClassifier", "build_backbone"]
+__all__ = [
+    "GraphIndex",
+    "KnowsTFMClassifier",
+    "TuningSettings",
+    "build_backbone",
+    "fetch_primekg",
+    "fit_together",
+    "load_graph",
+    "load_hgnc",
+    "read_hgnc",
+]
 __version__ = version("knowstfm")
 
 # Resolved on first use, so that the Snakefile and `knowstfm --help` never wait for torch.
-_MODULES = {"KnowsTFMClassifier": "knowstfm.estimator", "build_backbone": "knowstfm.models.catalog"}
+_MODULES = {
+    "adapt.settings": ["TuningSettings"],
+    "data.genes": ["load_hgnc", "read_hgnc"],
+    "estimator": ["KnowsTFMClassifier", "fit_together"],
+    "graphs.index": ["GraphIndex"],
+    "graphs.sources": ["fetch_primekg", "load_graph"],
+    "models.catalog": ["build_backbone"],
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'knowstfm' has no attribute {name!r}")
-    return getattr(import_module(_MODULES[name]), name)
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"knowstfm.{module}"), name)
+    raise AttributeError(f"module 'knowstfm' has no attribute {name!r}")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from knowstfm import __version__
 from knowstfm.cohort import options
 from knowstfm.cohort.options import CohortOptions, pick
-from knowstfm.startup import skip_last_collection
+from knowstfm.pipeline.logs import skip_last_collection
 
 if TYPE_CHECKING:
     from knowstfm.cohort.cohort import Cohort
@@ -26,7 +26,7 @@ def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         if arguments[:1] == ["run"] and arguments[1:] not in ([], ["-h"], ["--help"]):
-            from knowstfm.study.launch import run_workflow
+            from knowstfm.pipeline.launch import run_workflow
 
             return run_workflow(arguments[1:])
         given = vars(build_parser().parse_args(["run", "--help"] if arguments == ["run"] else arguments))

@@ -15,16 +15,16 @@ QUERY_SHARE = 0.3
 class Episodes:
     """Holds out a stratified validation set once, then splits the other rows anew for every step.
 
-    A class keeps at least two rows out of validation, and one in every support set. Counts per class are fixed,
+    A stratum keeps at least two rows out of validation, and one in every support set. Counts per stratum are fixed,
     so all steps have one shape.
     """
 
     def __init__(self, job: TuningJob) -> None:
-        self.rows, self.labels, self.classes = job.rows, job.labels, job.classes
+        self.rows, self.labels, self.target = job.rows, job.labels, job.target
         self.graph = None if job.graph is None else job.graph[None]
         self.categorical = None if job.categorical is None else job.categorical[None]
         self.seed, self.rng = job.seed, np.random.default_rng(job.seed)
-        self.row_classes = job.labels.cpu().numpy()
+        self.strata = self.target.strata(job.labels.cpu().numpy())
         self.training, self.held_out = self.split(np.arange(len(job.labels)), VALIDATION_SHARE, keep=2)
 
     @cached_property
@@ -32,7 +32,7 @@ class Episodes:
         """Equal for jobs that draw the same rows at every step, such as the points of a sweep."""
         parts = self.rows, self.labels, *(() if self.categorical is None else (self.categorical,))
         table = b"".join(part.numpy(force=True).tobytes() for part in parts)
-        return hashlib.sha256(f"{self.seed} {self.classes} {self.rows.shape}".encode() + table).digest()
+        return hashlib.sha256(f"{self.seed} {self.target} {self.rows.shape}".encode() + table).digest()
 
     def validation(self) -> Episode:
         return self.episode(self.training, self.held_out)
@@ -41,15 +41,15 @@ class Episodes:
         return self.episode(*self.split(self.training, QUERY_SHARE, keep=1))
 
     def split(self, indices: np.ndarray, share: float, keep: int) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that stay and the `share` of each class that goes: at least one row, if `keep` rows can stay."""
+        """The rows that stay and the `share` of each stratum that goes: at least one row, if `keep` rows can stay."""
         indices = self.rng.permutation(indices)
         goes = np.zeros(len(indices), dtype=bool)
-        for label in range(self.classes):
-            members = np.flatnonzero(self.row_classes[indices] == label)
+        for stratum in np.unique(self.strata):
+            members = np.flatnonzero(self.strata[indices] == stratum)
             goes[members[keep:][: max(1, round(share * len(members)))]] = True
         return indices[~goes], indices[goes]
 
     def episode(self, support: np.ndarray, query: np.ndarray) -> Episode:
         rows, labels = self.rows[None], self.labels[None]
-        task = Task(rows[:, support], labels[:, support], rows[:, query], self.classes, self.graph, self.categorical)
+        task = Task(rows[:, support], labels[:, support], rows[:, query], self.target, self.graph, self.categorical)
         return Episode(task, labels[:, query])

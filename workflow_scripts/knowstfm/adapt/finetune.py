@@ -8,7 +8,6 @@ from copy import deepcopy
 from dataclasses import dataclass
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from knowstfm.adapt.adapters import Adapter
@@ -26,6 +25,7 @@ from knowstfm.models.accelerate import accelerated, is_compiled
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.device import autocast
 from knowstfm.models.task import Episode
+from knowstfm.targets.base import Target
 
 __all__ = ["TuningJob", "TuningReport", "TuningSettings", "finetune", "finetune_many"]
 
@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class TuningReport:
-    """Losses are cross-entropies on the validation rows, and NaN if the table was too small to hold any out."""
+    """Losses are the target's, on the validation rows, and NaN if the table was too small to hold any out."""
 
     steps: int
     best_step: int  # 0: tuning never helped, and the model is the pretrained one, without slots
@@ -82,7 +82,7 @@ def finetune(
     model: Backbone,
     rows: Tensor,
     labels: Tensor,
-    classes: int,
+    classes: int | Target,
     settings: TuningSettings,
     seed: int,
     graph: Tensor | None = None,
@@ -100,7 +100,7 @@ def finetune_many(
     A group that runs out of memory starts again as two halves. Its seeds decide its results, so they stay the same.
     """
     for job in jobs:
-        model.check(len(job.rows), job.rows.shape[1], job.classes, tuning=True)
+        model.check(len(job.rows), job.rows.shape[1], job.target.outputs, tuning=True)
     for settings in dict.fromkeys(job.settings for job in jobs):
         report_surplus_slots(model, settings)
     frozen = deepcopy(model).requires_grad_(False).eval()
@@ -170,8 +170,8 @@ def tune(model: Backbone, runs: list[Run], stacked: bool) -> None:
             """Of each pass in turn, one for each of its runs."""
             for group in [list(weights)] if stacked else [[run] for run in weights]:
                 episode, given = join([episodes[run] for run in group]), [weights[run] for run in group]
-                logits = forward(episode.task, stack(given), True) if len(group) > 1 else forward(episode.task, *given)
-                yield F.cross_entropy(logits.mT, episode.answers, reduction="none").mean(1)
+                outputs = forward(episode.task, stack(given), True) if len(group) > 1 else forward(episode.task, *given)
+                yield episode.loss(outputs)
 
         validation = deal(Episodes.validation)
         with torch.no_grad():

@@ -25,7 +25,7 @@ def batches(model: Backbone, jobs: Sequence[TuningJob], together: int | None) ->
     stacked, alike = is_stacked(model, together), defaultdict(list)
     for index, job in enumerate(jobs):
         episodes, settings = Episodes(job), job.settings
-        shapes = job.rows.shape, job.classes, len(episodes.held_out), episodes.draw().answers.shape
+        shapes = job.rows.shape, job.target, len(episodes.held_out), episodes.draw().answers.shape
         inputs = job.graph is None, job.categorical is None
         unstacked = episodes.fingerprint if has_frozen_stem(model, settings) else index
         common = (shapes, inputs) if stacked else unstacked

@@ -7,6 +7,8 @@ from numbers import Integral, Real
 from torch import Tensor
 
 from knowstfm.models.device import PRECISIONS
+from knowstfm.targets.base import Target
+from knowstfm.targets.classes import ClassTarget
 
 LEARNING_RATES = {"full": 1e-4, "lora": 1e-3, "knowstfm": 1e-3}
 SLOTS = ("hard", "soft", "off")
@@ -57,8 +59,8 @@ class TuningJob:
     """One table to tune on, and how."""
 
     rows: Tensor  # (R, C) float32, NaN where missing
-    labels: Tensor  # (R,) int64
-    classes: int
+    labels: Tensor  # (R,), as the target encodes them
+    classes: int | Target  # how many, or a target of any kind
     settings: TuningSettings
     seed: int
     graph: Tensor | None = None  # (C, C)
@@ -67,6 +69,10 @@ class TuningJob:
     def __post_init__(self) -> None:
         if self.settings.adaptation == "knowstfm" and self.graph is None:
             raise ValueError("adaptation='knowstfm' needs a graph. Give one, or use adaptation='lora'.")
+
+    @property
+    def target(self) -> Target:
+        return self.classes if isinstance(self.classes, Target) else ClassTarget(int(self.classes))
 
 
 def is_count(value: object, least: int) -> bool:

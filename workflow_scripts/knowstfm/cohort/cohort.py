@@ -10,7 +10,8 @@ import pandas as pd
 
 from knowstfm.data.names import fold
 from knowstfm.features.normalisation import Measurement
-from knowstfm.files import atomic_path, check_version
+from knowstfm.io.storage import atomic_path, check_version
+from knowstfm.targets.classes import ClassTarget
 
 FORMAT_VERSION = 2  # 1 had no `sheet`, and no covariates
 
@@ -34,6 +35,10 @@ class Cohort:
     def codes(self) -> np.ndarray:
         """Each sample's position in `classes`."""
         return pd.Index(self.classes).get_indexer(self.labels)
+
+    @property
+    def target(self) -> ClassTarget:
+        return ClassTarget(len(self.classes), np.array(self.classes))
 
     @property
     def group_codes(self) -> np.ndarray:

@@ -13,7 +13,7 @@ from knowstfm.data.probes import load_probes, read_probes
 from knowstfm.data.retries import Retries, ServiceError
 from knowstfm.data.species import are_running_numbers, look_like_rodent_genes
 from knowstfm.features.normalisation import guess_scale, to_log_scale, zeros_are_gaps
-from knowstfm.messages import listed
+from knowstfm.io.messages import listed
 
 _IDENTIFIERS = {
     "Ensembl ids": r"ENS[A-Z]*\d{11}(\.\d+)?",

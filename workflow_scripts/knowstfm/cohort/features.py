@@ -17,8 +17,8 @@ from knowstfm.cohort.table import Table
 from knowstfm.data.names import fold, names_a_clinical_value, names_an_id, names_personal_data, squeeze, words_of
 from knowstfm.features.encoding import identifies_people
 from knowstfm.features.normalisation import Measurement
+from knowstfm.io.messages import listed
 from knowstfm.io.numbers import Cells, guess_decimal, parse_numbers
-from knowstfm.messages import listed
 
 _MOST_LEVELS = 10  # a column with more different numbers is a measurement, and text in it is a mistake
 _AMOUNT = re.compile(r"([$€£¥]?)\s?([-−+]?\d[\d.,]*)(\s?[%$€£¥]|\s[^\W\d][\w/]*)?")

@@ -14,8 +14,8 @@ from knowstfm.cohort.table import Table, from_frame, from_rows, refuse_oversize
 from knowstfm.data.names import fold, squeeze
 from knowstfm.io.delimited import DELIMITERS, split_rows
 from knowstfm.io.inputs import InputFile, input_file, input_files, only_file, reading
+from knowstfm.io.messages import listed
 from knowstfm.io.typed_files import parquet_file, worksheet_rows, worksheets
-from knowstfm.messages import listed
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from knowstfm.data.species import look_like_rodent_genes
 from knowstfm.graphs.index import GraphIndex
 from knowstfm.graphs.settings import LinkSettings
 from knowstfm.graphs.sources import fetch_primekg, load_graph
-from knowstfm.messages import listed
+from knowstfm.io.messages import listed
 
 
 def cohort_graph(cohort: Cohort, settings: dict[str, Any], linking: dict[str, Any] | None = None) -> GraphIndex:

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from knowstfm.cohort.labels import value_keys
 from knowstfm.cohort.table import Table
 from knowstfm.data.names import names_a_person, names_an_id, names_personal_data, squeeze
-from knowstfm.messages import listed
+from knowstfm.io.messages import listed
 
 _MOST_PER_PERSON = 5  # samples on average, for a column that is not titled as a person's
 _MOST_REPLICATES = 12  # of one profile

@@ -8,7 +8,7 @@ from functools import lru_cache
 from knowstfm.cohort.options import FeatureOptions
 from knowstfm.cohort.table import Table
 from knowstfm.data.names import fold, names_an_id, squeeze
-from knowstfm.messages import listed
+from knowstfm.io.messages import listed
 
 _TCGA_SAMPLE = re.compile(r"^(tcga_\w\w_\w{4}_\d\d)(?=[a-z])")  # before the vial's letter
 _TCGA_NORMAL = re.compile(r"tcga_\w\w_\w{4}_1\d")

@@ -5,8 +5,8 @@ from knowstfm.cohort.labels import value_keys
 from knowstfm.cohort.options import FeatureOptions
 from knowstfm.cohort.samples import Samples, samples_in_columns, samples_in_rows
 from knowstfm.cohort.table import Table
-from knowstfm.limits import MAX_SAMPLES
-from knowstfm.messages import listed
+from knowstfm.data.limits import MAX_SAMPLES
+from knowstfm.io.messages import listed
 
 
 def join_sheet(

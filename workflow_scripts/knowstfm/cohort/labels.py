@@ -9,7 +9,7 @@ import numpy as np
 
 from knowstfm.cohort.table import Table
 from knowstfm.data.names import fold
-from knowstfm.messages import listed
+from knowstfm.io.messages import listed
 
 _GENOTYPE = re.compile(r"(?i)(([a-z])[/|]?\2[ ;]?)+")
 _ABBREVIATIONS = set("MFWYNTU")  # male, female, woman, yes, no, true, unknown

@@ -8,7 +8,7 @@ import pandas as pd
 from knowstfm.cohort.options import FeatureOptions
 from knowstfm.cohort.table import Table
 from knowstfm.data.names import names_a_person, names_an_id, squeeze
-from knowstfm.messages import listed
+from knowstfm.io.messages import listed
 
 # Titles, best first.
 _FEATURE_TITLES = [

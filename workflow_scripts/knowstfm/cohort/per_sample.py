@@ -14,7 +14,7 @@ from knowstfm.cohort.table import Table, from_frame, from_rows, refuse_oversize
 from knowstfm.data.names import squeeze
 from knowstfm.io.delimited import split_rows
 from knowstfm.io.inputs import InputFile, only_file, reading
-from knowstfm.messages import listed
+from knowstfm.io.messages import listed
 
 # The column of counts as Salmon, kallisto, RSEM and the GDC title it.
 _COUNT_TITLES = ("numreads", "estcounts", "expectedcount", "unstranded", "count", "counts", "rawcount", "readcount")

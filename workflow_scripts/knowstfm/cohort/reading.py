@@ -20,11 +20,11 @@ from knowstfm.cohort.options import CohortOptions, FeatureOptions
 from knowstfm.cohort.proteins import protein_intensities
 from knowstfm.cohort.samples import Samples, orient
 from knowstfm.cohort.table import Table, from_frame
+from knowstfm.data.limits import MAX_FEATURES, MAX_SAMPLES
 from knowstfm.data.names import counting_order, names_handling, squeeze
 from knowstfm.features.normalisation import Measurement
 from knowstfm.io.inputs import format_suffix
-from knowstfm.limits import MAX_FEATURES, MAX_SAMPLES
-from knowstfm.messages import listed
+from knowstfm.io.messages import listed
 
 
 def read_cohort(options: CohortOptions) -> Cohort:

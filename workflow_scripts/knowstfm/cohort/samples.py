@@ -11,7 +11,7 @@ from knowstfm.cohort.options import FeatureOptions
 from knowstfm.cohort.table import Table
 from knowstfm.data.names import fold, names_a_person, names_an_id, squeeze
 from knowstfm.data.species import are_running_numbers
-from knowstfm.messages import listed
+from knowstfm.io.messages import listed
 
 _SYMBOL_COLUMN = re.compile(r"(gene|hgnc|hugo|mgi)?symbols?|(external)?genenames?")
 _GENE_ANNOTATION = re.compile(

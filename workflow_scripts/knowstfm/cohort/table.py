@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 from tqdm import tqdm
 
 from knowstfm.cohort.options import TableOptions
+from knowstfm.data.limits import MAX_SAMPLES
 from knowstfm.data.names import fold, squeeze
+from knowstfm.io.messages import listed
 from knowstfm.io.missing import MISSING
 from knowstfm.io.numbers import Cells, guess_decimal, parse_numbers
-from knowstfm.limits import MAX_SAMPLES
-from knowstfm.messages import listed
 
 MAX_RAW_FEATURES = 250_000  # probes or transcripts, before they are merged into genes
 

@@ -9,10 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from knowstfm.files import atomic_path
-from knowstfm.io.delimited import split_rows
+from knowstfm.io.delimited import split_rows, spreadsheet_safe
 from knowstfm.io.inputs import format_suffix, input_file
-from knowstfm.report.table import spreadsheet_safe
+from knowstfm.io.storage import atomic_path
 
 _INERT = re.compile(r"[+-]+|-[\d.]+")  # classes such as "+" and "-1" are no formulas
 

@@ -8,9 +8,9 @@ import requests
 import urllib3
 from tqdm import tqdm
 
-from knowstfm.data.cache import cache_dir
+from knowstfm.data.locations import cache_dir
 from knowstfm.data.retries import Retries, ServiceError, TransientError, raise_status, user_agent
-from knowstfm.files import atomic_path
+from knowstfm.io.storage import atomic_path
 
 GZIP_START = b"\x1f\x8b"
 GZIP_SUFFIXES = (".gz", ".tgz", ".bgz")

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from knowstfm.data.addresses import HGNC_URL
 from knowstfm.data.download import cached_download
+from knowstfm.data.locations import HGNC_URL
 from knowstfm.data.retries import Retries
 from knowstfm.io.inputs import input_file, reading
 from knowstfm.io.missing import is_missing

@@ -4,7 +4,7 @@ from os import PathLike
 
 import pandas as pd
 
-from knowstfm.files import atomic_path
+from knowstfm.io.storage import atomic_path
 
 
 def labelled(features: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:

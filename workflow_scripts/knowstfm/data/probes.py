@@ -4,8 +4,8 @@ import re
 from itertools import chain
 from os import PathLike
 
-from knowstfm.data.addresses import annotation_url
 from knowstfm.data.download import cached_download
+from knowstfm.data.locations import annotation_url
 from knowstfm.data.retries import Retries
 from knowstfm.io.delimited import split_rows
 from knowstfm.io.inputs import input_file, reading

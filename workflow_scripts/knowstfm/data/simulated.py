@@ -6,9 +6,9 @@ from os import PathLike
 import numpy as np
 import pandas as pd
 
+from knowstfm.data.locations import PRIMEKG_COLUMNS
 from knowstfm.data.prepared import labelled
-from knowstfm.files import atomic_path
-from knowstfm.graphs.primekg import COLUMNS
+from knowstfm.io.storage import atomic_path
 
 
 @dataclass(frozen=True)
@@ -62,4 +62,4 @@ def write_simulated_graph(path: str | PathLike[str], simulation: Simulation | No
     for gene in rng.choice(plan.genes, plan.genes // 4, replace=False):
         rows.append(("disease_protein", *genes[gene], *group("disease", int(rng.integers(plan.pathways)))))
     with atomic_path(path) as scratch:
-        pd.DataFrame(rows, columns=COLUMNS).to_csv(scratch, index=False)
+        pd.DataFrame(rows, columns=PRIMEKG_COLUMNS).to_csv(scratch, index=False)

@@ -1,8 +1,15 @@
 """The scikit-learn door to the library."""
 
-from knowstfm.startup import collection_paused
+import gc
 
-with collection_paused():
-    from knowstfm.estimator.classifier import KnowsTFMClassifier, fit_together
+# Importing PyTorch and SciPy leaves little garbage, and walking their many objects is a third of a short job's time.
+_was_collecting = gc.isenabled()
+gc.disable()
+try:
+    from knowstfm.estimator.base import fit_together
+    from knowstfm.estimator.classifier import KnowsTFMClassifier
+finally:
+    if _was_collecting:
+        gc.enable()
 
 __all__ = ["KnowsTFMClassifier", "fit_together"]

@@ -3,7 +3,6 @@
 import warnings
 from copy import deepcopy
 from functools import cache
-from importlib.resources import files
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,12 +12,11 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_array
 
-from knowstfm.limits import MAX_FEATURES, MAX_SAMPLES, MIN_SAMPLES
-from knowstfm.messages import listed
+from knowstfm.data.limits import MAX_FEATURES, MAX_SAMPLES, MIN_SAMPLES
+from knowstfm.io.messages import listed
 from knowstfm.models.backbone import Backbone
+from knowstfm.models.catalog import DEFAULT_WEIGHTS
 from knowstfm.models.checkpoint import load_backbone, read_header
-
-DEFAULT_WEIGHTS = Path(str(files("knowstfm.models.default") / "weights.safetensors"))
 
 
 def as_pandas(given: Any) -> Any:

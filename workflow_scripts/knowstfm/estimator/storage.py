@@ -1,7 +1,7 @@
 """A fitted estimator as one safetensors file: arrays, and a JSON header for all else."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,56 +12,46 @@ import torch
 from scipy import sparse
 
 from knowstfm.adapt.finetune import TuningReport
-from knowstfm.estimator.predictors import Examples
+from knowstfm.estimator.fitted import FittedTable, TrainingRows
 from knowstfm.features.encoding import Encoder
 from knowstfm.features.normalisation import Measurement
-from knowstfm.files import check_version
+from knowstfm.io.storage import check_version
+from knowstfm.io.tensors import read_json, read_tensors, required_keys, write_tensors
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.checkpoint import pack_backbone, unpack_backbone
-from knowstfm.models.tensor_files import read_json, read_tensors, required_keys, write_tensors
+from knowstfm.targets.base import Target
 
 FORMAT_VERSION = 2  # the checksum of 1 left the header out, and its measurement had a header of its own
 HEADER_KEY = "knowstfm.estimator"
 BACKBONE = "backbone/"
 
 
-@dataclass(frozen=True)
-class Learnt:
-    """What a fit takes from the table, apart from any tuned weights."""
-
-    columns: pd.Index
-    classes: np.ndarray
-    encoder: Encoder
-    kept: np.ndarray  # positions among `columns`
-    dropped: np.ndarray
-    examples: Examples
-    measurement: Measurement | None = None  # known where a command read the table from a file
-    label_name: str | None = None
-
-
 def write_model(
-    path: str | PathLike[str], parameters: dict[str, Any], learnt: Learnt, model: Backbone, tuning: TuningReport | None
+    path: str | PathLike[str],
+    parameters: dict[str, Any],
+    fitted: FittedTable,
+    model: Backbone,
+    tuning: TuningReport | None,
 ) -> None:
     weights, backbone = pack_backbone(model)
-    examples, single = learnt.examples, learnt.examples.rows.astype(np.float32)
+    training, single = fitted.training, fitted.training.rows.astype(np.float32)
     arrays = {
-        "rows": single if np.array_equal(single, examples.rows, equal_nan=True) else examples.rows,
-        "labels": examples.labels,
-        "kept": learnt.kept,
-        "dropped": learnt.dropped,
+        "rows": single if np.array_equal(single, training.rows, equal_nan=True) else training.rows,
+        "labels": training.labels,
+        "kept": fitted.kept,
+        "dropped": fitted.dropped,
     }
-    if examples.graph is not None:
-        arrays["links"] = np.array(sparse.triu(examples.graph).nonzero(), dtype=np.int32)
-    classes = learnt.classes.astype(str) if learnt.classes.dtype.kind in "mMS" else learnt.classes
+    if training.graph is not None:
+        arrays["links"] = np.array(sparse.triu(training.graph).nonzero(), dtype=np.int32)
     header = {
         "format_version": FORMAT_VERSION,
         "note": "This file holds the training rows and their labels.",
         "parameters": portable(parameters),
-        "columns": learnt.columns.tolist(),
-        "classes": {"dtype": learnt.classes.dtype.str, "values": classes.tolist()},
-        "levels": [(at, levels if at in learnt.kept else []) for at, levels in learnt.encoder.levels.items()],
-        "measurement": learnt.measurement and asdict(learnt.measurement),
-        "label": learnt.label_name,
+        "columns": fitted.columns.tolist(),
+        "target": fitted.target.to_header(),
+        "levels": [(at, levels if at in fitted.kept else []) for at, levels in fitted.encoder.levels.items()],
+        "measurement": fitted.measurement and asdict(fitted.measurement),
+        "label": fitted.label_name,
         "tuning": tuning and asdict(tuning),
         "backbone": backbone,
     }
@@ -70,7 +60,9 @@ def write_model(
     write_tensors(path, tensors, HEADER_KEY, header, plain)
 
 
-def read_model(path: str | PathLike[str]) -> tuple[dict[str, Any], Learnt, Backbone, TuningReport | None]:
+def read_model(
+    path: str | PathLike[str], kind: type[Target]
+) -> tuple[dict[str, Any], FittedTable, Backbone, TuningReport | None]:
     if (header := read_json(path, HEADER_KEY)) is None:
         raise ValueError(
             f"{path} is not a whole model from `knowstfm fit` or `save`: it is another file, or cut short."
@@ -80,8 +72,12 @@ def read_model(path: str | PathLike[str]) -> tuple[dict[str, Any], Learnt, Backb
         tensors = read_tensors(path, header)
         if header["format_version"] == 1:
             cohort = read_json(path, "cohort") or {}
-            header |= {"measurement": cohort.get("measurement"), "label": cohort.get("label")}
-        return _unpack(header, tensors)
+            header |= {
+                "target": header["classes"],
+                "measurement": cohort.get("measurement"),
+                "label": cohort.get("label"),
+            }
+        return _unpack(header, tensors, kind)
 
 
 def is_fitted_model(path: str | PathLike[str]) -> bool:
@@ -89,8 +85,8 @@ def is_fitted_model(path: str | PathLike[str]) -> bool:
 
 
 def _unpack(
-    header: dict[str, Any], tensors: dict[str, torch.Tensor]
-) -> tuple[dict[str, Any], Learnt, Backbone, TuningReport | None]:
+    header: dict[str, Any], tensors: dict[str, torch.Tensor], kind: type[Target]
+) -> tuple[dict[str, Any], FittedTable, Backbone, TuningReport | None]:
     weights = {name.removeprefix(BACKBONE): each for name, each in tensors.items() if name.startswith(BACKBONE)}
     model = unpack_backbone(weights, header["backbone"])
     rows, labels, kept, dropped = (tensors[name].numpy().copy() for name in ("rows", "labels", "kept", "dropped"))
@@ -99,17 +95,17 @@ def _unpack(
         ends = tensors["links"].numpy()
         upper = sparse.csr_array((np.ones(ends.shape[1], np.float32), tuple(ends)), shape=(len(kept), len(kept)))
         graph = upper + upper.T
-    examples = Examples(rows.astype(float), labels, encoder.categorical(kept), graph)
-    classes = np.array(header["classes"]["values"], dtype=header["classes"]["dtype"])
+    training = TrainingRows(rows.astype(float), labels, encoder.categorical(kept), graph)
+    target = kind.from_header(header["target"])
     columns = pd.Index([tuple(name) if isinstance(name, list) else name for name in header["columns"]])
     parameters = header["parameters"]
     parameters |= {"model": parameters["model"] or model, "schedule": tuple(parameters["schedule"])}
-    if isinstance(parameters["class_weight"], list):
+    if isinstance(parameters.get("class_weight"), list):
         parameters["class_weight"] = dict(parameters["class_weight"])
     tuning = header["tuning"] and TuningReport(**header["tuning"])
     measurement = header["measurement"] and Measurement.from_header(header["measurement"])
-    learnt = Learnt(columns, classes, encoder, kept, dropped, examples, measurement, header["label"])
-    return parameters, learnt, model, tuning
+    fitted = FittedTable(columns, target, encoder, kept, dropped, training, measurement, header["label"])
+    return parameters, fitted, model, tuning
 
 
 def portable(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -119,7 +115,7 @@ def portable(parameters: dict[str, Any]) -> dict[str, Any]:
     kept["graph"] = Path(kept["graph"]).name if isinstance(kept["graph"], str | PathLike) else None
     if isinstance(kept["random_state"], np.random.RandomState):
         kept["random_state"] = None
-    if isinstance(kept["class_weight"], Mapping):
+    if isinstance(kept.get("class_weight"), Mapping):
         kept["class_weight"] = list(kept["class_weight"].items())  # JSON would make text of its keys
     return kept
 

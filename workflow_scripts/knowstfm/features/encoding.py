@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from knowstfm.data.names import names_personal_data
+from knowstfm.io.messages import listed
 from knowstfm.io.missing import is_no_number
-from knowstfm.messages import listed
 
 LARGEST = 1e15  # values are clipped here, where float32 can still square and sum them
 MAX_LEVELS = 1000  # rarer levels count as missing

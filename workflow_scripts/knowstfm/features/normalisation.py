@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from knowstfm.messages import listed
+from knowstfm.io.messages import listed
 
 PER_MILLION = 1e6
 _ABOVE_MOST_LOGS = 32  # log2 of a count or an array's intensity stays below this

@@ -5,9 +5,9 @@ import pandas as pd
 import torch
 from scipy import stats
 
+from knowstfm.features.effects import ColumnEffects
 from knowstfm.features.encoding import Encoder
-from knowstfm.models.default.effects import ColumnEffects
-from knowstfm.models.default.statistics import Classes
+from knowstfm.features.statistics import Classes
 
 FALSE_DISCOVERY_RATE = 0.5
 
@@ -17,7 +17,7 @@ def select_columns(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Positions of the columns to keep, in the table's order, and of those that hold one value or none.
 
-    When more than `limit` vary, the largest moderated t statistics win, as they do for the default model's focus. With
+    When more than `limit` vary, the largest moderated t statistics win, as they do for KernelNet's focus. With
     `discoveries_only`, those that chance would not explain win, and the most variable columns fill the other places:
     thousands of columns picked for a chance difference would look like a broad signal to a model that weighs them all.
     """

@@ -18,7 +18,7 @@ from scipy import sparse
 
 from knowstfm.data.genes import GeneNames, date_genes, name_key
 from knowstfm.data.species import are_running_numbers, look_like_rodent_genes
-from knowstfm.files import atomic_path, check_version
+from knowstfm.io.storage import atomic_path, check_version
 
 FORMAT_VERSION = 1
 

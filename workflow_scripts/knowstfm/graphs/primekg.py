@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from knowstfm.data.locations import PRIMEKG_COLUMNS
 from knowstfm.graphs.index import GraphIndex
 from knowstfm.io.delimited import Row
 from knowstfm.io.inputs import InputFile
 
-COLUMNS = ("relation", "x_type", "x_source", "x_id", "x_name", "y_type", "y_source", "y_id", "y_name")
 _DIRECT, _GROUPS = "protein_protein", {"disease_protein": "disease", "pathway_protein": "pathway"}
 _RELATIONS = (_DIRECT, *_GROUPS)
 _GENE = "gene/protein"
@@ -25,7 +25,9 @@ def stream_rows(file: InputFile, header: Sequence[str], delimiter: str, skip_row
             stream,
             csv.ReadOptions(column_names=header, skip_rows=skip_rows, use_threads=False, encoding=file.encoding),
             csv.ParseOptions(delimiter=delimiter, invalid_row_handler=_skip_blank),
-            csv.ConvertOptions(include_columns=COLUMNS, column_types=dict.fromkeys(COLUMNS, pa.string())),
+            csv.ConvertOptions(
+                include_columns=PRIMEKG_COLUMNS, column_types=dict.fromkeys(PRIMEKG_COLUMNS, pa.string())
+            ),
         )
         return pa.Table.from_batches(map(_relevant, batches), batches.schema)
 
@@ -33,14 +35,14 @@ def stream_rows(file: InputFile, header: Sequence[str], delimiter: str, skip_row
 def gather_rows(header: Sequence[str], rows: Iterable[Row]) -> pa.Table:
     """The same from a file that is not text, such as an extract in a workbook."""
     _require_columns(header)
-    places = {name: header.index(name) for name in COLUMNS}
+    places = {name: header.index(name) for name in PRIMEKG_COLUMNS}
     wanted = [row for row in rows if row[places["relation"]] in _RELATIONS]
     return pa.table({name: pa.array([row[place] for row in wanted], pa.string()) for name, place in places.items()})
 
 
 def index_primekg(table: pa.Table) -> GraphIndex:
     """Nodes are keyed on type, source and id: one gene can have two names, and a disease can have a gene's number."""
-    rows = {name: pc.utf8_trim_whitespace(table[name]) for name in COLUMNS}
+    rows = {name: pc.utf8_trim_whitespace(table[name]) for name in PRIMEKG_COLUMNS}
     for end in "xy":
         rows[end] = pc.binary_join_element_wise(*(rows[f"{end}_{part}"] for part in ("type", "source", "id")), "|")
 
@@ -68,7 +70,7 @@ def index_primekg(table: pa.Table) -> GraphIndex:
 
 
 def _require_columns(header: Sequence[str]) -> None:
-    if missing := [name for name in COLUMNS if name not in header]:
+    if missing := [name for name in PRIMEKG_COLUMNS if name not in header]:
         raise ValueError(f"it looks like PrimeKG but lacks the columns {missing}. Give kg.csv with all its columns")
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ruamel.yaml import YAML, CommentedMap, YAMLError
 
-from knowstfm.files import atomic_path, check_version
+from knowstfm.io.storage import atomic_path, check_version
 
 FORMAT_VERSION = 1
 

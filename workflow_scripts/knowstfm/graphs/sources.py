@@ -10,10 +10,9 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from knowstfm.data.addresses import PRIMEKG_CHECKSUM, PRIMEKG_URL
-from knowstfm.data.cache import cache_dir
 from knowstfm.data.download import cached_download
 from knowstfm.data.genes import GeneNames
+from knowstfm.data.locations import PRIMEKG_CHECKSUM, PRIMEKG_URL, cache_dir
 from knowstfm.data.names import squeeze
 from knowstfm.graphs.edge_lists import read_edge_list, read_interactions, string_info_files
 from knowstfm.graphs.gene_sets import looks_like_gene_sets, read_gene_sets, read_memberships

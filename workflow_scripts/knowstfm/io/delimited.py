@@ -81,3 +81,8 @@ def _split(line: str, delimiter: str) -> Row | None:
 def _split_ignoring_quotes(line: str, delimiter: str) -> Row:
     line = line.rstrip("\r\n")
     return line.split(None if delimiter == " " else delimiter) if line else []
+
+
+def spreadsheet_safe(text: str) -> str:
+    """Keep a spreadsheet from reading text as a formula."""
+    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text

@@ -16,7 +16,7 @@ from typing import IO
 from bs4.dammit import UnicodeDammit
 from xopen import xopen
 
-from knowstfm.messages import listed
+from knowstfm.io.messages import listed
 
 MAX_LINE = 10_000_000  # characters: 40 for each of the most cells that a row may have
 _ENCODING_SAMPLE = 1 << 25  # bytes

@@ -1,23 +1,29 @@
 """What the estimator, tuning and pretraining ask of a model."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import psutil
 import torch
 from torch import Tensor, nn
 
 from knowstfm.models.slots import GraphSlot
-from knowstfm.models.task import Task
+from knowstfm.models.task import Task, with_gradients
 
+EXPLAINED_ROWS = 200
+PATH_POINTS = (0.25, 0.75)  # the midpoint rule, on the way from the columns' means to the rows
 QUERY_CELLS = 32_768  # query rows x columns in one pass of `predict`
 
 
 class Backbone(nn.Module):
-    """An in-context classifier. A query row's logits depend on the support rows and on that row alone."""
+    """An in-context predictor. A query row's outputs depend on the support rows and on that row alone."""
 
     max_classes: int | None = None
-    max_columns: int = 100  # how many columns selection="auto" keeps
+    max_columns: int = 100  # the most columns that it is made for
+    weighs_all_columns: bool = False  # selection must then not crowd it with columns that differ by chance
+    takes_sparse_graph: bool = False
     column_limit: int | None = None  # beyond it, attention between all columns would take hours
     mixed_precision: bool = True  # False: never autocast or compile it
     traceable: bool = False  # no branch depends on the data, so `torch.compile` and `torch.vmap` can run it
@@ -32,6 +38,22 @@ class Backbone(nn.Module):
     def forward(self, task: Task) -> Tensor:
         """Logits, (B, Q, task.classes)."""
         raise NotImplementedError
+
+    def condition(self, task: Task) -> "Predictor":
+        """The model together with the support rows of a task of one table, ready for any queries."""
+        return Predictor(self, task)
+
+    def column_budget(self, rows: int) -> int:
+        """How many columns selection="auto" keeps, of a table with so many rows."""
+        return self.max_columns
+
+    def prepared(self, task: Task) -> Task:
+        """The task on this model's device and in its precision."""
+        weight, graph = next(self.parameters()), task.graph
+        if graph is not None:
+            graph = (graph if self.takes_sparse_graph else graph.to_dense()).to(weight.dtype)
+        support, query = task.support.to(weight.dtype), task.query.to(weight.dtype)
+        return replace(task, support=support, query=query, graph=graph).to(weight.device)
 
     def stem(self, task: Task) -> Tensor:
         """With `has_stem`: what `forward` computes before any graph or adapted block, (B, ...)."""
@@ -89,3 +111,37 @@ class Backbone(nn.Module):
         chunks = task.query.split(max(QUERY_CELLS // max(columns, 1), support), dim=1)
         with torch.autocast(task.query.device.type, enabled=False):
             return torch.cat([self(replace(task, query=chunk)) for chunk in chunks], dim=1)
+
+
+class Predictor:
+    """A backbone and its labelled rows. This one reads them anew with every batch of queries."""
+
+    def __init__(self, model: Backbone, task: Task) -> None:
+        self.model, self.task = model, model.prepared(task)
+
+    def outputs(self, rows: np.ndarray) -> Tensor:
+        """(Q, outputs), from (Q, C) rows."""
+        return self.model.predict(replace(self.task, query=torch.tensor(rows).to(self.task.support)[None]))[0]
+
+    def emphasised_outputs(self, rows: Tensor, emphasis: Tensor) -> Tensor:
+        """With each column's departures from its mean multiplied by `emphasis` (C,). `rows` are (1, Q, C)."""
+        centre = self.task.support.nanmean(1, keepdim=True)
+        return self.model(replace(self.task, query=centre + (rows - centre).nan_to_num(0) * emphasis))[0]
+
+    @cached_property
+    @with_gradients()
+    def importances(self) -> np.ndarray:
+        """Integrated gradients: how far each column moves the training rows towards or from their labels.
+
+        They sum to 1. The gradient at the rows alone would not do: a decisive column has saturated the outputs there.
+        """
+        support, labels, target = self.task.support, self.task.labels, self.task.target
+        values = labels[0].cpu().numpy()
+        chosen = target.strata(values).argsort(stable=True)[:: -(-len(values) // EXPLAINED_ROWS)]
+        weights, gain = torch.tensor(target.weights(values[chosen])).to(support), torch.zeros_like(support[0, 0])
+        for share in PATH_POINTS:
+            emphasis = torch.full_like(gain, share, requires_grad=True)
+            outputs = self.emphasised_outputs(support[:, chosen], emphasis)
+            gain += torch.autograd.grad(target.agreement(outputs[None], labels[:, chosen])[0] @ weights, emphasis)[0]
+        gains = gain.double().abs().cpu().numpy()
+        return gains / gains.sum() if gains.any() else np.full(len(gains), 1 / len(gains))

@@ -2,18 +2,21 @@
 
 from dataclasses import fields
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from knowstfm.models.backbone import Backbone
 
+DEFAULT_WEIGHTS = Path(__file__).parent / "kernelnet" / "weights.safetensors"
+
 # Class name -> its module under knowstfm.models, which also holds `<class name>Settings`. Imported on first use.
 ARCHITECTURES = {
-    "KernelNet": "default.network",
-    "NanoTabICL": "nanotabicl",
-    "NanoTabPFN": "nanotabpfn",
-    "PlainTabICL": "plain",
-    "PlainTabPFN": "plain",
+    "KernelNet": "kernelnet.network",
+    "NanoTabICL": "nano.nanotabicl",
+    "NanoTabPFN": "nano.nanotabpfn",
+    "PlainTabICL": "nano.plain",
+    "PlainTabPFN": "nano.plain",
     "TabICL": "frontier.tabicl",
     "TabPFN": "frontier.tabpfn",
 }
@@ -31,7 +34,21 @@ BACKBONES: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 def build_backbone(name: str, **overrides: Any) -> "Backbone":
-    """An untrained model, initialised from torch's global generator. `overrides` replace fields of its settings."""
+    """An untrained model, initialised from torch's global generator.
+
+    Parameters
+    ----------
+    name : str
+        One of `BACKBONES`, such as "nanotabpfn-small" or "kernelnet".
+    **overrides
+        They replace fields of its settings.
+
+    Examples
+    --------
+    >>> model = build_backbone("nanotabpfn-small")
+    >>> sum(weights.numel() for weights in model.parameters())
+    1129994
+    """
     if name not in BACKBONES:
         raise ValueError(f"There is no backbone {name!r}. Choose from {', '.join(BACKBONES)}.")
     architecture, settings = BACKBONES[name]

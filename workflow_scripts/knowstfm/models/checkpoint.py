@@ -7,10 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from knowstfm.files import check_version
+from knowstfm.io.storage import check_version
+from knowstfm.io.tensors import read_json, read_tensors, required_keys, write_tensors
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.catalog import build_architecture
-from knowstfm.models.tensor_files import read_json, read_tensors, required_keys, write_tensors
 
 FORMAT_VERSION = 2  # the checksum of 1 left the header out
 HEADER_KEY = "knowstfm.backbone"

@@ -4,23 +4,32 @@ Shapes, here and throughout: B tables, S support rows, Q query rows, R = S + Q r
 E embedding, H heads.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
+from knowstfm.targets.base import Target
+
 
 @dataclass(frozen=True)
 class Task:
-    """Labelled support rows and the query rows to classify, unscaled: a backbone scales from the support alone."""
+    """Labelled support rows and the query rows to predict, unscaled: a backbone scales from the support alone."""
 
     support: Tensor  # (B, S, C) float32, NaN where missing
-    labels: Tensor  # (B, S) int64, below `classes`
+    labels: Tensor  # (B, S), as the target encodes them
     query: Tensor  # (B, Q, C)
-    classes: int
+    target: Target
     graph: Tensor | None = None  # (B, C, C) float32 0/1, symmetric, with an empty diagonal
     categorical: Tensor | None = None  # (B, C) bool: the column holds codes 0, 1, ... that have no order
     stem: Tensor | None = None  # `Backbone.stem` of this task, where it is known already
+
+    @property
+    def classes(self) -> int:
+        """K, for the backbones that classify."""
+        return self.target.outputs
 
     def to(self, device: torch.device) -> "Task":
         moved: dict = {name: value.to(device) for name, value in vars(self).items() if isinstance(value, Tensor)}
@@ -32,7 +41,18 @@ class Episode:
     """A task with the right answers to its queries: what one optimiser step learns from."""
 
     task: Task
-    answers: Tensor  # (B, Q) int64
+    answers: Tensor  # (B, Q)
+
+    def loss(self, outputs: Tensor) -> Tensor:
+        """(B,): each table's mean over its queries."""
+        return self.task.target.loss(outputs, self.answers).mean(1)
 
     def to(self, device: torch.device) -> "Episode":
         return Episode(self.task.to(device), self.answers.to(device))
+
+
+@contextmanager
+def with_gradients() -> Iterator[None]:
+    """Whatever mode the caller has put PyTorch in. A tensor made in inference mode could never enter a gradient."""
+    with torch.inference_mode(False), torch.enable_grad():
+        yield

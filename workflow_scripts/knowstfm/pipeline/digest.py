@@ -8,7 +8,6 @@ import hashlib
 import re
 from collections.abc import Iterable
 from functools import cache
-from os import PathLike
 from pathlib import Path
 
 from knowstfm.models.catalog import ARCHITECTURES, BACKBONES
@@ -16,9 +15,7 @@ from knowstfm.pipeline.location import LIBRARY, WORKFLOW
 from knowstfm.pretrain.recipes import RECIPES
 
 # Plumbing that cannot change a result.
-_PLUMBING = (
-    "files hdf5 limits messages startup pipeline pretrain.curve data.addresses data.cache data.download data.retries"
-)
+_PLUMBING = "io.storage io.messages pipeline pretrain.curve data.limits data.locations data.download data.retries"
 _INERT = tuple(f"knowstfm.{module}" for module in _PLUMBING.split())
 # Tables of which a job reads one entry. `model_code` counts that entry in their place.
 _CATALOGS = ("ARCHITECTURES", "BACKBONES", "RECIPES")
@@ -38,8 +35,6 @@ def code(script: str, without: tuple[str, ...] = (), also: tuple[str, ...] = ())
 def model_code(script: str, backbone: str | None, without: tuple[str, ...] = (), recipe: str | None = None) -> str:
     """`code` for a job with one backbone and recipe, whatever happens to the others. None stands for any backbone."""
     own = [ARCHITECTURES[BACKBONES[backbone][0]]] if backbone else ARCHITECTURES.values()
-    others = {module.split(".")[0] for module in ARCHITECTURES.values()} - {module.split(".")[0] for module in own}
-    without += tuple(f"knowstfm.models.{package}" for package in sorted(others))
     also = tuple(f"knowstfm.models.{module}" for module in own)
     sources = digest_sources(WORKFLOW / "workflow_scripts" / script, LIBRARY, (*_INERT, *without), also, _CATALOGS)
     # Without a backbone's name, its settings come from a checkpoint and not from the catalog.
@@ -60,11 +55,6 @@ def digest_sources(
         sources[name] = [text for text in statements if re.split(r":| =", text, maxsplit=1)[0] not in tables]
         pending.extend(imported)
     return _digest(sorted(sources.items()))
-
-
-def checksum(path: str | PathLike[str]) -> str:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _digest(value: object) -> str:

@@ -1,5 +1,7 @@
 """A job's log file."""
 
+import atexit
+import gc
 import logging
 import sys
 import traceback
@@ -7,8 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from os import PathLike
 from pathlib import Path
-
-from knowstfm.startup import skip_last_collection
 
 
 @contextmanager
@@ -33,3 +33,8 @@ def report_failure(error: Exception) -> None:
     print("".join(traceback.format_exception_only(error)), end="", file=sys.stderr)
     with suppress(OSError):  # the cause may be a full disk
         traceback.print_exception(error, file=sys.stdout)
+
+
+def skip_last_collection() -> None:
+    """For a process of our own, which closes its files itself."""
+    atexit.register(gc.freeze)

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from knowstfm import __version__
+from knowstfm.io.storage import write_record
 from knowstfm.pipeline.location import WORKFLOW
-from knowstfm.pipeline.records import write_record
 
 
 def record_start(config: Mapping[str, Any], folder: str) -> None:

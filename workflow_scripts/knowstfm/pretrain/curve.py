@@ -4,7 +4,7 @@ from os import PathLike
 
 import pandas as pd
 
-from knowstfm.files import atomic_path
+from knowstfm.io.storage import atomic_path
 
 
 def plot_losses(history: pd.Series, title: str, path: str | PathLike[str]) -> None:
@@ -15,7 +15,7 @@ def plot_losses(history: pd.Series, title: str, path: str | PathLike[str]) -> No
     axes = figure.subplots()
     axes.plot(history, color="0.85", linewidth=0.5, label="each step")
     axes.plot(history.rolling(window, min_periods=1, center=True).mean(), label=f"mean of {window}")
-    axes.set(xlabel="step", ylabel="cross-entropy on the prior's queries", title=title)
+    axes.set(xlabel="step", ylabel="loss on the prior's queries", title=title)
     axes.legend(frameon=False)
     with atomic_path(path) as scratch:
         figure.savefig(scratch, dpi=150)

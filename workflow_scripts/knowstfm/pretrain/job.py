@@ -8,10 +8,8 @@ from typing import Any
 import pandas as pd
 import torch
 
-from knowstfm.files import atomic_path
+from knowstfm.io.storage import atomic_path, checksum, read_record
 from knowstfm.models.catalog import build_backbone
-from knowstfm.pipeline.digest import checksum
-from knowstfm.pipeline.records import read_record
 from knowstfm.pretrain.curve import plot_losses
 from knowstfm.pretrain.loop import pretrain
 from knowstfm.pretrain.recipes import build_recipe

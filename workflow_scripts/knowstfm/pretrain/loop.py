@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 from tqdm import trange
 
@@ -94,7 +93,7 @@ def pretrain(
 
 
 def episode_loss(forward: Forward, episode: Episode) -> Tensor:
-    return F.cross_entropy(forward(episode.task).flatten(0, 1), episode.answers.flatten())
+    return episode.loss(forward(episode.task)).mean()
 
 
 def _train_step(
@@ -118,7 +117,10 @@ def _train_step(
 
 
 def _check_fit(model: Backbone, task: Task) -> None:
-    sizes = {"classes": (task.classes, model.max_classes), "columns": (task.support.shape[2], model.column_limit)}
+    sizes = {
+        "classes": (task.target.outputs, model.max_classes),
+        "columns": (task.support.shape[2], model.column_limit),
+    }
     for name, (drawn, limit) in sizes.items():
         if limit is not None and drawn > limit:
             raise ValueError(f"The prior drew {drawn} {name}, but the backbone takes {limit}. Narrow the prior.")

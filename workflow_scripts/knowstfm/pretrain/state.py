@@ -8,8 +8,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from knowstfm.files import atomic_path, check_version
-from knowstfm.models.tensor_files import digest
+from knowstfm.io.storage import atomic_path, check_version
+from knowstfm.io.tensors import digest
 
 FORMAT_VERSION = 1
 

@@ -7,6 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from knowstfm.models.task import Episode, Task
+from knowstfm.targets.classes import ClassTarget
 
 
 @dataclass(frozen=True)
@@ -33,5 +34,5 @@ Prior = Callable[[Draw], Episode]
 def split_episode(rows: Tensor, labels: Tensor, support: int, classes: int, **extras: Tensor) -> Episode:
     """Make the first `support` of the rows (B, R, C) the context and ask for the labels (B, R) of the others."""
     rows, labels = rows.float(), labels.long()
-    task = Task(rows[:, :support], labels[:, :support], rows[:, support:], classes, **extras)
+    task = Task(rows[:, :support], labels[:, :support], rows[:, support:], ClassTarget(classes), **extras)
     return Episode(task, labels[:, support:])

@@ -11,8 +11,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from tqdm import trange
 
-from knowstfm.files import check_version
-from knowstfm.hdf5 import new_hdf5
+from knowstfm.io.storage import check_version, new_hdf5
 from knowstfm.models.task import Episode
 from knowstfm.priors.draw import Draw, Prior, split_episode
 

@@ -1,82 +1,61 @@
 """Fitting every arm of a study. Selection, scaling and the graph's projection happen inside each fit."""
 
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from tqdm import tqdm
 
 from knowstfm.cohort.cohort import Cohort
 from knowstfm.estimator import KnowsTFMClassifier
-from knowstfm.experiment.baselines import BASELINES, build_baseline
-from knowstfm.experiment.folds import assign_folds
+from knowstfm.evaluation.baselines import BASELINES, build_baseline
+from knowstfm.evaluation.permutation import permuted_labels
+from knowstfm.evaluation.splits import assign_folds, out_of_fold, pooled, splits_of
 from knowstfm.features.encoding import Encoder
 from knowstfm.features.selection import select_columns
 from knowstfm.graphs.index import GraphIndex
 from knowstfm.study.design import BASELINE_FEATURES, MODEL, NO_GRAPH, SHUFFLED, Design, usable_folds
-from knowstfm.study.estimates import balanced_accuracy
 from knowstfm.study.outcomes import Outcomes
-from knowstfm.study.permutation import permuted_labels
-
-
-@dataclass(frozen=True)
-class _Fold:
-    """A classifier sees the training rows in `fit`, and the held-out rows only afterwards."""
-
-    held_out: np.ndarray  # (N,) bool
-    training_rows: pd.DataFrame
-    training_codes: np.ndarray
-    test_rows: pd.DataFrame
-
-    def predict(self, classifier: Any, columns: list[str] | None = None) -> np.ndarray:
-        """Probabilities with the class sizes divided out, so that the likeliest class favours no large one."""
-        training, test = (rows if columns is None else rows[columns] for rows in (self.training_rows, self.test_rows))
-        evidence = classifier.fit(training, self.training_codes).predict_proba(test) / np.bincount(self.training_codes)
-        return evidence / evidence.sum(axis=1, keepdims=True)
 
 
 def compare_arms(cohort: Cohort, graph: GraphIndex | None, design: Design, repeats: int, shuffles: int) -> Outcomes:
     """Out-of-fold probabilities of the model, its controls and the baselines, all on the same folds."""
-    columns, codes = cohort.features.columns, cohort.codes
+    features, target, codes = cohort.model_input, cohort.target, cohort.codes
     controls: dict[str, GraphIndex | None] = {}
     if graph is not None:
         rng = np.random.default_rng(design.seed)
-        maps = {f"{SHUFFLED}-{n + 1}": graph.shuffled(int(rng.integers(2**32)), columns) for n in range(shuffles)}
+        maps = {
+            f"{SHUFFLED}-{n + 1}": graph.shuffled(int(rng.integers(2**32)), features.columns) for n in range(shuffles)
+        }
         controls = {NO_GRAPH: None, **maps}
     folds = np.stack([_assign(cohort, codes, design, repeat) for repeat in range(repeats)])
-    shape = (repeats, len(codes), len(cohort.classes))
-    probabilities = {arm: np.empty(shape) for arm in (MODEL, *controls, *BASELINES)}
+    splits = [split for repeat, assigned in enumerate(folds) for split in splits_of(assigned, repeat)]
+    predictions: dict[str, list[np.ndarray]] = {arm: [] for arm in (MODEL, *controls, *BASELINES)}
     importances, selected = [], []
-    splits = ((repeat, fold) for repeat in range(repeats) for fold in _split(cohort, codes, folds[repeat]))
-    for repeat, fold in tqdm(splits, "Cross-validation", repeats * (folds.max() + 1), unit="fold", mininterval=1):
-        model = _classifier(design, graph)
-        predictions = {MODEL: fold.predict(model)}
-        training = fold.training_rows
-        chosen = list(
-            columns[select_columns(training, Encoder.fit(training), fold.training_codes, BASELINE_FEATURES)[0]]
-        )
-        predictions |= {arm: fold.predict(_classifier(design, control)) for arm, control in controls.items()}
-        predictions |= {arm: fold.predict(build_baseline(arm, design.seed), chosen) for arm in BASELINES}
-        for arm, predicted in predictions.items():
-            probabilities[arm][repeat, fold.held_out] = predicted
+    for split in tqdm(splits, "Cross-validation", unit="fold", mininterval=1):
+        for arm, links in {**controls, MODEL: graph}.items():
+            model = _classifier(design, links)
+            predictions[arm].append(split.predict(model, target, features, codes))
         importances.append(model.feature_importances_)
-        selected.append(columns.isin(model.selected_features_))
+        selected.append(features.columns.isin(model.selected_features_))
+        training, _ = split.rows(features)
+        best, _ = select_columns(training, Encoder.fit(training), codes[split.train], BASELINE_FEATURES)
+        narrowed = replace(split, columns=list(features.columns[best]))
+        for arm in BASELINES:
+            predictions[arm].append(narrowed.predict(build_baseline(arm, target, design.seed), target, features, codes))
+    probabilities = {arm: pooled(splits, each) for arm, each in predictions.items()}
     return Outcomes(folds, probabilities, np.stack(importances), np.stack(selected))
 
 
 def permuted_scores(cohort: Cohort, graph: GraphIndex | None, design: Design, numbers: range) -> list[float]:
-    """The balanced accuracy of the study's first repeat, from drawing folds onwards, on each permutation."""
-    scores = []
+    """The score of the study's first repeat, from drawing folds onwards, on each permutation."""
+    features, target, scores = cohort.model_input, cohort.target, []
     line = int(sys.stderr.isatty())  # below the bar of the job that runs beside this one
     for number in tqdm(numbers, "Permuted labels", unit="permutation", mininterval=1, position=line):
         codes = permuted_labels(cohort.codes, cohort.group_codes, np.random.default_rng([design.seed, number]))
-        probabilities = np.empty((1, len(codes), len(cohort.classes)))
-        for fold in _split(cohort, codes, _assign(cohort, codes, design, repeat=0)):
-            probabilities[0, fold.held_out] = fold.predict(_classifier(design, graph))
-        scores.append(balanced_accuracy(probabilities, codes).value)
+        splits = splits_of(_assign(cohort, codes, design, repeat=0), 0)
+        predictions = out_of_fold(lambda: _classifier(design, graph), target, features, codes, splits)
+        scores.append(target.score(predictions, codes).value)
     return scores
 
 
@@ -91,10 +70,3 @@ def _assign(cohort: Cohort, codes: np.ndarray, design: Design, repeat: int) -> n
     groups = cohort.group_codes if len(set(cohort.groups)) < len(codes) else None
     folds = min(usable_folds(cohort, design.folds), np.bincount(codes).max())
     return assign_folds(np.array(cohort.classes)[codes], folds, design.seed + repeat, groups)
-
-
-def _split(cohort: Cohort, codes: np.ndarray, folds: np.ndarray) -> Iterator[_Fold]:
-    features = cohort.model_input
-    for fold in np.unique(folds):
-        held_out = folds == fold
-        yield _Fold(held_out, features[~held_out], codes[~held_out], features[held_out])

@@ -15,7 +15,6 @@ from sklearn.metrics import confusion_matrix, precision_recall_curve, roc_curve
 
 from knowstfm.cohort.cohort import Cohort
 from knowstfm.study.design import MODEL, SHUFFLED
-from knowstfm.study.estimates import class_weights
 from knowstfm.study.verdict import Verdict
 
 STYLE = {
@@ -89,7 +88,7 @@ def precision_recall(probabilities: np.ndarray, cohort: Cohort) -> Figure:
 
 def calibration(probabilities: np.ndarray, cohort: Cohort) -> Figure:
     figure, axes = _unit_square("Predicted probability", "Observed share", diagonal=True)
-    weights = np.tile(class_weights(cohort.codes), len(probabilities))
+    weights = np.tile(cohort.target.weights(cohort.codes), len(probabilities))
     for colour, inside, scores in _each_class(probabilities, cohort):
         bins = np.minimum(scores * 5, 4).astype(int)
         mass, predicted, observed = (np.bincount(bins, weights * values) for values in (1, scores, inside))

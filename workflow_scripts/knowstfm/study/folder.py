@@ -6,9 +6,8 @@ from pathlib import Path
 
 import yaml
 
-from knowstfm.messages import listed
-from knowstfm.pipeline.digest import checksum
-from knowstfm.pipeline.records import read_record, write_record
+from knowstfm.io.messages import listed
+from knowstfm.io.storage import checksum, read_record, write_record
 
 CONFIG = "study.yaml"
 PRODUCTS = ("report.html", "verdict.txt", "predictions.tsv", "genes.tsv", "scores.tsv", "subnetwork.graphml")

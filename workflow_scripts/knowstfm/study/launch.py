@@ -1,22 +1,16 @@
-"""Starting the packaged Snakemake workflow."""
+"""A study's settings, and its run through the workflow."""
 
 import os
-import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import yaml
 from filelock import FileLock, Timeout
-from platformdirs import user_cache_path
 
-from knowstfm.data.cache import cache_dir, can_write_in
-from knowstfm.files import atomic_path
-from knowstfm.models.memory import REUSE_MEMORY
-from knowstfm.pipeline.cluster import user_profile
+from knowstfm.io.storage import atomic_path
 from knowstfm.pipeline.config import validate
+from knowstfm.pipeline.launch import run_workflow
 from knowstfm.pipeline.location import WORKFLOW
-from knowstfm.pipeline.tethered import run_tethered
 from knowstfm.study.folder import CONFIG
 
 _PATHS = ("data", "samples", "graph", "descriptions", "qids", "hgnc", "platform", "model")
@@ -54,28 +48,6 @@ def run_study(settings: dict[str, Any], folder: Path, cores: int | None, extra: 
             return run_workflow(["study", *place, *quiet, "--nolock", "--rerun-incomplete", *local, *extra])
     except Timeout:
         raise ValueError(f"Another study is running in {folder}. Wait for it, or choose another --out.") from None
-
-
-def run_workflow(arguments: list[str]) -> int:
-    """Run Snakemake. A preset that is not here is the packaged one, and the packaged profile is copied here."""
-
-    def located(flag: str, value: str) -> str:
-        if flag == "--profile" and value != "none":
-            return str(user_profile(value))
-        is_packaged = value.startswith("presets/") and not Path(value).exists() and (WORKFLOW / value).exists()
-        return str(WORKFLOW / value) if is_packaged else value
-
-    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
-    words = [located(flag, value) for flag, value in zip(["", *words], words, strict=False)]
-    if not any(word.startswith(("-c", "-j", "--cores", "--jobs", "--profile")) for word in words):
-        words += ["--cores", "all"]
-    # Scripts are run by the `python` on the path, which is another one if this environment is not activated.
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
-    environment = {**REUSE_MEMORY, **os.environ, "PATH": path, "KNOWSTFM_CACHE": str(cache_dir().absolute())}
-    with TemporaryDirectory(prefix="knowstfm-") as spare:
-        if not can_write_in(user_cache_path("snakemake")):  # a read-only home
-            environment |= dict.fromkeys(["XDG_CACHE_HOME", "XDG_STATE_HOME", "MPLCONFIGDIR"], spare)
-        return run_tethered("snakemake", ["--snakefile", str(WORKFLOW / "Snakefile"), *words], environment)
 
 
 def _usable_cores() -> int:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from knowstfm.files import atomic_path, check_version
+from knowstfm.io.storage import atomic_path, check_version
 
 FORMAT_VERSION = 1
 

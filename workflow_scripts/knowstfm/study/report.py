@@ -16,11 +16,11 @@ from matplotlib.figure import Figure
 
 from knowstfm.cohort.cohort import Cohort
 from knowstfm.cohort.writing import prediction_table, write_table
-from knowstfm.files import atomic_path
+from knowstfm.evaluation.intervals import TIE_MARGIN
 from knowstfm.graphs.index import GraphIndex
+from knowstfm.io.storage import atomic_path
 from knowstfm.study import figures
 from knowstfm.study.design import BASELINE_FEATURES, MODEL, Design
-from knowstfm.study.estimates import TIE_MARGIN
 from knowstfm.study.folder import FIGURES, record_products
 from knowstfm.study.outcomes import Outcomes
 from knowstfm.study.preselection import look_preselected

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from knowstfm.cohort.options import GraphOptions, qid_file
-from knowstfm.data.cache import cache_dir
-from knowstfm.pipeline.digest import checksum, code, model_code
+from knowstfm.data.locations import cache_dir
+from knowstfm.io.storage import checksum
+from knowstfm.models.catalog import DEFAULT_WEIGHTS
+from knowstfm.pipeline.digest import code, model_code
 from knowstfm.pipeline.location import LIBRARY
 
 _DESIGN = ("model", "adaptation", "folds", "seed")
@@ -47,7 +49,7 @@ class StudySteps:
     @cached_property
     def _ingredients(self) -> dict[str, list]:
         settings, is_shipped = self.settings, self.settings["model"] == "default"
-        weights = _contents(*LIBRARY.glob("models/default/*.safetensors") if is_shipped else [settings["model"]])
+        weights = _contents(DEFAULT_WEIGHTS if is_shipped else settings["model"])
         fits = [self.design, weights, bool(settings["graph"])]
         backbone = "kernelnet" if is_shipped else None  # a checkpoint may hold any
         data = _contents(settings["data"], settings["samples"], settings.get("platform"))
@@ -58,12 +60,12 @@ class StudySteps:
             settings["graph"], settings.get("descriptions"), qid_file(settings), *graph.parent.glob("*protein.info*")
         )
         return {
-            "cohort": [code("study_cohort.py"), self.reading, data, names],
-            "graph": [code("study_graph.py"), self.graph, self.linking, links],
-            "arms": [model_code("study_arms.py", backbone), *fits, settings["repeats"], settings["shuffles"]],
-            "permutations": [model_code("study_permutations.py", backbone), *fits],
+            "cohort": [code("study/study_cohort.py"), self.reading, data, names],
+            "graph": [code("study/study_graph.py"), self.graph, self.linking, links],
+            "arms": [model_code("study/study_arms.py", backbone), *fits, settings["repeats"], settings["shuffles"]],
+            "permutations": [model_code("study/study_permutations.py", backbone), *fits],
             "report": [
-                code("study_report.py"),
+                code("study/study_report.py"),
                 _contents(LIBRARY / "study/report.html.jinja"),
                 self.sources,
                 settings["permutations"],

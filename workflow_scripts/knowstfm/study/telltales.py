@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 from knowstfm.cohort.cohort import Cohort
 from knowstfm.data.names import names_handling
-from knowstfm.report.statistics import LEVEL
-from knowstfm.study.estimates import balanced_accuracy, independent_samples
+from knowstfm.evaluation.comparisons import LEVEL
+from knowstfm.evaluation.intervals import independent_samples
+from knowstfm.evaluation.splits import Split, out_of_fold, splits_of
 from knowstfm.study.preselection import explained_share
 
 _NEARLY_PERFECT = 0.9  # balanced accuracy
@@ -31,8 +33,9 @@ class Telltale:
 def find_telltales(cohort: Cohort, folds: np.ndarray) -> list[Telltale]:
     """Best first. `folds` are (repeats, samples). What chance explains among so many columns is not reported."""
     codes, found = cohort.codes, []
+    splits = [split for repeat, assigned in enumerate(folds) for split in splits_of(assigned, repeat)]
     for name, values, is_feature in _candidates(cohort):
-        score = _score_alone(values, codes, folds)
+        score = _score_alone(values, cohort, splits)
         is_gene = is_feature and cohort.measurement.are_genes([name])[0]
         is_handling = names_handling(name) and not is_gene
         tried = cohort.features.shape[1] if is_feature and not is_handling else max(len(cohort.sheet), 1)
@@ -56,8 +59,8 @@ def _candidates(cohort: Cohort) -> Iterator[tuple[str, np.ndarray, bool]]:
         for each in (values, np.isnan(values) * 1.0)
         for at in np.argsort(-explained_share(each, codes))[:_CANDIDATES]
     }
-    if values.shape[1] <= 100:  # a class may lie between two others, or on either side of one
-        best = set(range(values.shape[1]))
+    if values.shape[1] <= 100:  # codes need not rise with the classes
+        best |= {at for at in range(values.shape[1]) if _is_coded(values[:, [at]])}
     are_genes = cohort.measurement.are_genes(numbers.columns)
     for at, name in enumerate(numbers.columns):
         if at in best or (not are_genes[at] and names_handling(name)):
@@ -88,17 +91,12 @@ def _is_coded(values: np.ndarray) -> bool:
     )
 
 
-def _score_alone(values: np.ndarray, codes: np.ndarray, folds: np.ndarray) -> float:
-    classes = codes.max() + 1
-    leaves = None if values.shape[1] > 1 or len(np.unique(values)) <= _MOST_CODES else classes
-    values, probabilities = values.clip(-1e30, 1e30), np.empty((*folds.shape, classes))
-    for repeat, assigned in enumerate(folds):
-        for held_out in (assigned == fold for fold in np.unique(assigned)):
-            tree = DecisionTreeClassifier(max_leaf_nodes=leaves, class_weight="balanced", random_state=0)
-            probabilities[repeat, held_out] = tree.fit(values[~held_out], codes[~held_out]).predict_proba(
-                values[held_out]
-            )
-    return balanced_accuracy(probabilities, codes).value
+def _score_alone(values: np.ndarray, cohort: Cohort, splits: list[Split]) -> float:
+    target, codes = cohort.target, cohort.codes
+    leaves = None if values.shape[1] > 1 or len(np.unique(values)) <= _MOST_CODES else target.outputs
+    tree = partial(DecisionTreeClassifier, max_leaf_nodes=leaves, random_state=0)
+    column = pd.DataFrame(values.clip(-1e30, 1e30))
+    return target.score(out_of_fold(tree, target, column, codes, splits), codes).value
 
 
 def _chance_of(score: float, cohort: Cohort) -> float:
@@ -108,5 +106,11 @@ def _chance_of(score: float, cohort: Cohort) -> float:
         return 1.0
     divergence = rel_entr([score, max(1 - score, 0)], [1 / classes, 1 - 1 / classes]).sum()
     return float(
-        np.exp(min(0, gammaln(classes + 1) - independent_samples(cohort.codes, cohort.group_codes) * divergence))
+        np.exp(
+            min(
+                0,
+                gammaln(classes + 1)
+                - independent_samples(cohort.target.weights(cohort.codes), cohort.group_codes) * divergence,
+            )
+        )
     )

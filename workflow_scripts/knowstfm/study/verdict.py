@@ -5,22 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from knowstfm.experiment.baselines import BASELINES
-from knowstfm.report.statistics import LEVEL
+from knowstfm.evaluation.baselines import BASELINES
+from knowstfm.evaluation.comparisons import LEVEL
+from knowstfm.evaluation.intervals import TIE_MARGIN, UNDECIDED, Interval, difference, score_interval
+from knowstfm.evaluation.permutation import p_value
 from knowstfm.study.design import MODEL, NO_GRAPH, SHUFFLED
-from knowstfm.study.estimates import (
-    TIE_MARGIN,
-    UNDECIDED,
-    Interval,
-    balanced_accuracy,
-    difference,
-    log_loss,
-    roc_auc,
-    score_interval,
-)
-from knowstfm.study.permutation import p_value
 from knowstfm.study.telltales import Telltale
+from knowstfm.targets.class_metrics import balanced_accuracy, log_loss, roc_auc
+from knowstfm.targets.classes import ClassTarget
 
+_LEAST_PROBABILITY = 1e-6  # so that one sure mistake of a forest does not decide its log loss
 _NOT_TESTED = "Not tested."
 _NOT_JUDGED = "Not judged, because the scores are in doubt."
 _MOST_TELLTALES = 3  # that a verdict names
@@ -95,7 +89,7 @@ class Verdict:
 def judge(probabilities: dict[str, np.ndarray], codes: np.ndarray, groups: np.ndarray, permuted: np.ndarray) -> Verdict:
     """Compare the arms' (repeats, samples, classes) probabilities. Balanced accuracy alone decides."""
     maps = [drawn for arm, drawn in probabilities.items() if arm.startswith(SHUFFLED)]
-    model = balanced_accuracy(probabilities[MODEL], codes)
+    model, weights = balanced_accuracy(probabilities[MODEL], codes), ClassTarget(codes.max() + 1).weights(codes)
     controls = {SHUFFLED: "KnowsTFM, shuffled graph", NO_GRAPH: "KnowsTFM, no graph"} if maps else {}
     rows = {}
     for arm, title in {MODEL: "KnowsTFM with the graph" if maps else "KnowsTFM", **controls, **BASELINES}.items():
@@ -104,10 +98,12 @@ def judge(probabilities: dict[str, np.ndarray], codes: np.ndarray, groups: np.nd
         lead = (
             None
             if arm == MODEL
-            else difference(model, scores, codes, groups, len(BASELINES) if arm in BASELINES else 1)
+            else difference(model, scores, weights, groups, len(BASELINES) if arm in BASELINES else 1)
         )
-        accuracy, auc = (score_interval(score(pooled, codes), codes, groups) for score in (balanced_accuracy, roc_auc))
-        rows[arm] = Row(title, accuracy, auc, log_loss(pooled, codes), lead)
+        accuracy, auc = (
+            score_interval(score(pooled, codes), weights, groups) for score in (balanced_accuracy, roc_auc)
+        )
+        rows[arm] = Row(title, accuracy, auc, log_loss(pooled, codes, weights, _LEAST_PROBABILITY), lead)
     first = balanced_accuracy(probabilities[MODEL][:1], codes).value
     each_map = [balanced_accuracy(draw, codes).value for draw in maps]
     return Verdict(rows, 1 / (codes.max() + 1), first, permuted, p_value(first, permuted), each_map)

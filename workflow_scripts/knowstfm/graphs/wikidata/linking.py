@@ -11,9 +11,8 @@ from typing import Any
 
 from tqdm import tqdm
 
-from knowstfm.data.cache import cache_dir
+from knowstfm.data.locations import cache_dir
 from knowstfm.data.sheets import Sheet
-from knowstfm.files import atomic_path
 from knowstfm.graphs import gemini
 from knowstfm.graphs.prompts import MAX_QUERIES, choice_prompt, proposal_prompt
 from knowstfm.graphs.records import FORMAT_VERSION, read_record, today, write_record
@@ -21,6 +20,7 @@ from knowstfm.graphs.settings import LinkSettings
 from knowstfm.graphs.wikidata.links import Links, edges_section, stored_edges, stored_qids
 from knowstfm.graphs.wikidata.search import search
 from knowstfm.graphs.wikidata.sparql import find_edges
+from knowstfm.io.storage import atomic_path
 
 
 def link_columns(sheet: Sheet, path: str | PathLike[str], settings: LinkSettings | None = None) -> Links:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from knowstfm.models.backbone import Backbone
-from knowstfm.models.scaling import standardise
+from knowstfm.models.nano.scaling import standardise
 from knowstfm.models.task import Task
 
 TEMPERATURE = 0.9  # both packages' classifiers divide the logits by it

@@ -11,6 +11,7 @@ from knowstfm.priors.default.draws import Simulated, log_uniform, standardise
 from knowstfm.priors.default.expression import simulate_expression
 from knowstfm.priors.default.knowledge import imperfect_graph
 from knowstfm.priors.default.records import simulate_records
+from knowstfm.targets.classes import ClassTarget
 
 FAMILIES = {"records": 0.58, "transcriptome": 0.24, "pathways": 0.12, "shortlist": 0.06}
 GRAPH_ODDS = {"records": 0.12, "transcriptome": 0.2, "pathways": 0.9, "shortlist": 0.5}
@@ -48,7 +49,7 @@ def sample(rng: Generator, tables: int, family: str | None = None) -> Episode:
         graph = torch.sparse_coo_tensor(torch.from_numpy(ends), torch.ones(ends.shape[1]), size, check_invariants=False)
         graph = graph.coalesce()
     split = shape.support
-    task = Task(values[:, :split], labels[:, :split], values[:, split:], shape.classes, graph, categorical)
+    task = Task(values[:, :split], labels[:, :split], values[:, split:], ClassTarget(shape.classes), graph, categorical)
     return Episode(task, labels[:, split:])
 
 

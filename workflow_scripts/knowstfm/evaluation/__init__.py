@@ -1,0 +1,1 @@
+"""Splits, baselines, intervals and paired comparisons: once, for studies, papers and benchmarks."""

@@ -1,0 +1,101 @@
+"""KernelNet. Besides the usual shapes: M focus columns, F = M x FEATURES, and P contrasts between classes."""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor, nn
+
+from knowstfm.models.backbone import Backbone
+from knowstfm.models.kernelnet import basis, survey
+from knowstfm.models.kernelnet.kernel import Fit
+from knowstfm.models.kernelnet.predictor import KernelPredictor, column_budget
+from knowstfm.models.kernelnet.readout import Readout
+from knowstfm.models.kernelnet.rounds import ColumnBlock, Round, State
+from knowstfm.models.kernelnet.table import Table
+from knowstfm.models.kernelnet.views import compare
+from knowstfm.models.layers import MLP
+from knowstfm.models.task import Task
+
+
+@dataclass(frozen=True)
+class KernelNetSettings:
+    width: int = 64
+    survey_width: int = 32
+    feature_width: int = 16
+    heads: int = 4
+    rounds: int = 3
+    focus: int = 64  # columns that get a token and a full basis; the others count through the survey's views
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the network has made of the support rows: all that a query needs."""
+
+    table: Table
+    views: Tensor  # (B, WEIGHTINGS, C) weights of the columns
+    summary: Tensor  # (B, 1, E)
+    fits: list[Fit]
+
+    def slim(self) -> "Context":
+        """Without the (S, S) matrices that queries never read."""
+        nothing = self.views.new_empty(0)
+        fits = [replace(fit, support=replace(fit.support, products=nothing)) for fit in self.fits]
+        return replace(self, fits=[*(replace(fit, inverse=nothing) for fit in fits[:-1]), fits[-1]])
+
+
+class KernelNet(Backbone):
+    max_columns = 60_000
+    mixed_precision = False
+    weighs_all_columns = takes_sparse_graph = True
+
+    def __init__(self, settings: KernelNetSettings) -> None:
+        super().__init__(settings)
+        width = settings.width
+        self.survey = survey.Survey(settings.survey_width, width)
+        self.embed_column = MLP(settings.survey_width + survey.PER_COLUMN + 2, width, width)
+        self.embed_feature = nn.Linear(basis.PER_FEATURE, settings.feature_width)
+        self.feature_kinds = nn.Parameter(0.3 * torch.randn(2 * basis.FEATURES * settings.feature_width))
+        self.rounds = nn.ModuleList(
+            Round(width, settings.feature_width, settings.heads, final=number == settings.rounds - 1)
+            for number in range(settings.rounds)
+        )
+        self.readout = Readout(width, settings.rounds)
+
+    def adapted_blocks(self) -> list[nn.Module]:
+        return [module for module in self.modules() if isinstance(module, ColumnBlock)]
+
+    def condition(self, task: Task) -> KernelPredictor:
+        return KernelPredictor(self, task)
+
+    def column_budget(self, rows: int) -> int:
+        return column_budget(rows)
+
+    def forward(self, task: Task) -> Tensor:
+        return self.classify(self.study(task), task.query)
+
+    def study(self, task: Task) -> Context:
+        """Reads the support rows alone."""
+        table = Table.measure(task, self.settings.focus)
+        surveyed, summary, log_weights = self.survey(table.per_column, table.per_table)
+        views = log_weights.softmax(2)
+        support = compare(table.support, table, views)
+
+        with torch.no_grad():
+            per_feature, per_column, correlation = table.basis.describe(support.features, table.classes)
+            graph = None if table.graph is None else table.graph[0].among(table.focus)
+        focused = [each.take_along_dim(table.focus[..., None], 1) for each in (surveyed, table.per_column)]
+        columns = self.embed_column(torch.cat([*focused, per_column], 2)) + summary[:, None]
+        kinds = self.feature_kinds.view(2, basis.FEATURES, -1)[table.basis.categorical.long()]
+        state = State(summary[:, None], columns, self.embed_feature(per_feature) + kinds)
+        fits: list[Fit] = []
+        for each in self.rounds:
+            state, fit = each(state, support, table.classes, correlation, graph, fits[-1] if fits else None)
+            fits.append(fit)
+        return Context(table, views, state.table, fits)
+
+    def classify(self, context: Context, query: Tensor, emphasis: Tensor | None = None) -> Tensor:
+        encoded = context.table.encode(query)
+        if emphasis is not None:
+            encoded = encoded.emphasised(emphasis, context.table.focus)
+        rows = compare(encoded, context.table, context.views)
+        return self.readout(context.summary, context.fits, context.table.classes, rows)

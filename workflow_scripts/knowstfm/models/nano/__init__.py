@@ -1,0 +1,1 @@
+"""The papers' two backbones, NanoTabPFN and NanoTabICL."""

@@ -1,0 +1,1 @@
+"""The reproduction of the two papers. Nothing else in the library imports it."""

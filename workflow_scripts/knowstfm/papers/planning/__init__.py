@@ -1,0 +1,1 @@
+"""What the papers' jobs cost on a cluster, how they share submissions, and the check before a run."""

@@ -1,0 +1,1 @@
+"""What is predicted. Each kind of target owns its encoding, strata, loss, metric and baselines."""

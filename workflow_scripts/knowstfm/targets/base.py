@@ -1,0 +1,79 @@
+"""What tuning, pretraining and evaluation ask of a target. Shapes: B tables, Q queries, N samples, P repeats."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A score of out-of-fold predictions, kept with each sample's share of its error, from which intervals follow."""
+
+    value: float
+    shares: np.ndarray  # (N,), summing to 0: the first-order effect of each sample on the value
+    is_proportion: bool = True  # it lies between 0 and 1, as an accuracy does
+
+    @classmethod
+    def mean_within(cls, values: np.ndarray, members: np.ndarray) -> Self:
+        mean, count = values[members].mean(), members.sum()
+        return cls(float(mean), np.where(members, values - mean, 0) / np.sqrt(count * max(1, count - 1)))
+
+    @classmethod
+    def mean_of(cls, estimates: list["Estimate"]) -> Self:
+        values, shares = zip(*((estimate.value, estimate.shares) for estimate in estimates), strict=True)
+        return cls(float(np.mean(values)), np.mean(shares, axis=0), estimates[0].is_proportion)
+
+
+class Target(ABC):
+    """A kind of outcome, with what the training labels said about it. Subclasses are frozen dataclasses.
+
+    `values` are labels as `learn` encodes them, with the samples along the first axis.
+    """
+
+    outputs: int  # how many numbers a backbone gives for each row
+
+    @classmethod
+    @abstractmethod
+    def learn(cls, y: Any) -> tuple[Self, np.ndarray]:
+        """The target and the values of a user's labels. Labels of another kind are refused."""
+
+    @abstractmethod
+    def strata(self, values: np.ndarray) -> np.ndarray:
+        """(N,) codes from 0, of the groups that every split must keep in proportion."""
+
+    @abstractmethod
+    def loss(self, outputs: "Tensor", answers: "Tensor") -> "Tensor":
+        """(B, Q), from a backbone's outputs (B, Q, outputs)."""
+
+    @abstractmethod
+    def score(self, predictions: np.ndarray, values: np.ndarray) -> Estimate:
+        """The metric, where higher is better, of what `predict` gave in each repeat: (P, N, ...)."""
+
+    @abstractmethod
+    def baseline(self, name: str, seed: int) -> Any:
+        """An unfitted scikit-learn model of that name, for scaled numbers."""
+
+    def predict(self, model: Any, rows: Any, training_values: np.ndarray) -> np.ndarray:
+        """What `score` judges, from a fitted scikit-learn model."""
+        return model.predict(rows)
+
+    def weights(self, values: np.ndarray) -> np.ndarray:
+        """How much each sample counts in `score`. They sum to 1."""
+        return np.full(len(values), 1 / len(values))
+
+    def agreement(self, outputs: "Tensor", answers: "Tensor") -> "Tensor":
+        """(B, Q): how far the outputs point towards the answers. Importances share it out among the columns."""
+        return -self.loss(outputs, answers)
+
+    def to_header(self) -> Any:
+        """JSON values, from which `from_header` makes it again."""
+        return vars(self)
+
+    @classmethod
+    def from_header(cls, stored: Any) -> Self:
+        return cls(**stored)

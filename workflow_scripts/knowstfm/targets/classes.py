@@ -1,0 +1,93 @@
+"""Classes as a target."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from knowstfm.targets.base import Estimate, Target
+from knowstfm.targets.class_metrics import balanced_accuracy, without_prior
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+MAX_CLASSES = 100
+
+
+@dataclass(frozen=True)
+class ClassTarget(Target):
+    """Values are positions among the sorted classes, outputs are logits, and the metric is balanced accuracy."""
+
+    outputs: int
+    names: np.ndarray = field(default_factory=lambda: np.empty(0), compare=False)  # a user's labels
+
+    @classmethod
+    def learn(cls, y: Any) -> tuple[Self, np.ndarray]:
+        names, codes = _encode(y)
+        return cls(len(names), names), codes
+
+    def strata(self, values: np.ndarray) -> np.ndarray:
+        return values
+
+    def loss(self, outputs: "Tensor", answers: "Tensor") -> "Tensor":
+        return -outputs.log_softmax(2).gather(2, answers[..., None])[..., 0]
+
+    def score(self, predictions: np.ndarray, values: np.ndarray) -> Estimate:
+        return balanced_accuracy(predictions, values)
+
+    def baseline(self, name: str, seed: int) -> Any:
+        from sklearn.ensemble import RandomForestClassifier
+        from sklearn.linear_model import LogisticRegression
+
+        return {"logistic": LogisticRegression(max_iter=2000), "forest": RandomForestClassifier(random_state=seed)}[
+            name
+        ]
+
+    def predict(self, model: Any, rows: Any, training_values: np.ndarray) -> np.ndarray:
+        return without_prior(model.predict_proba(rows), training_values)
+
+    def weights(self, values: np.ndarray) -> np.ndarray:
+        counts = np.bincount(values)
+        return 1 / (np.count_nonzero(counts) * counts[values])
+
+    def agreement(self, outputs: "Tensor", answers: "Tensor") -> "Tensor":
+        """The right class's lead, which unlike the loss does not vanish once a row is predicted surely."""
+        return outputs.gather(2, answers[..., None])[..., 0] - outputs.mean(2)
+
+    def to_header(self) -> dict[str, Any]:
+        names = self.names.astype(str) if self.names.dtype.kind in "mMS" else self.names
+        return {"dtype": self.names.dtype.str, "values": names.tolist()}
+
+    @classmethod
+    def from_header(cls, stored: dict[str, Any]) -> Self:
+        return cls(len(stored["values"]), np.array(stored["values"], dtype=stored["dtype"]))
+
+
+def _encode(y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, and each row's position among them."""
+    from sklearn.utils.validation import column_or_1d
+
+    if isinstance(y, list | tuple) or isinstance(getattr(y, "dtype", None), pd.api.extensions.ExtensionDtype):
+        # Through objects, so that NumPy neither spells NaN as text nor makes floats of nullable integers.
+        y = pd.DataFrame(np.asarray(y, dtype=object)).infer_objects().squeeze(axis=1).to_numpy()
+    labels = column_or_1d(np.asarray(y), warn=True)
+    gaps = pd.isna(labels) | (np.isinf(labels) if labels.dtype.kind == "f" else False)
+    if gaps.any():
+        raise ValueError(
+            f"y is missing (NaN) or infinite in {gaps.sum()} rows, first at position {gaps.argmax()}. Leave them out."
+        )
+    codes, classes = pd.factorize(labels, sort=True)
+    fractional = classes.dtype.kind == "f" and (classes % 1 != 0).any()
+    if (len(classes) > len(labels) / 2 and len(classes) > 20) or (
+        fractional and len(classes) > min(len(labels) / 3, 10)
+    ):
+        raise ValueError(
+            f"Unknown label type: y looks continuous, with {len(classes):,} values in {len(labels):,} rows. "
+            "KnowsTFM classifies; it does no regression or survival analysis. Group the values into classes."
+        )
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(f"y has {len(classes):,} classes, and the limit is {MAX_CLASSES}. Merge the rare ones.")
+    if len(classes) < 2:
+        raise ValueError(f"y has only one class, {classes.tolist()[0]!r}. A classifier needs two or more.")
+    return np.asarray(classes), codes.astype(np.int64)
