@@ -68,6 +68,8 @@ def read_known_features(
     notes: list[str],
 ) -> tuple[pd.DataFrame, Measurement]:
     """The same for a fitted model, whose columns and their types are given."""
+    if unknown := [name for name in options.keep if squeeze(name) not in map(squeeze, types)]:
+        raise ValueError(f"--keep names {listed(unknown)}, but the model's features were settled when it was fitted.")
     samples = replace(samples, table=_without_dropped(samples, options))
     wanted = {name: types[name] for name in (trained.covariates if trained.kind == "genes" else types)}
     spellings = {squeeze(name): name for name in wanted} | {name: name for name in wanted}

@@ -3,7 +3,9 @@
 import io
 import os
 import re
+import shutil
 import tarfile
+import tempfile
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -20,6 +22,7 @@ from knowstfm.io.messages import listed
 
 MAX_LINE = 10_000_000  # characters: 40 for each of the most cells that a row may have
 _ENCODING_SAMPLE = 1 << 25  # bytes
+_LARGEST_ARCHIVE_IN_MEMORY = 1 << 26
 _COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip")
 _NOT_DATA = re.compile(r"(?i)(.*/)?(\.[^/]+|__MACOSX|thumbs\.db|desktop\.ini|readme[^/]*|md5[^/]*|~\$[^/]*)(/.*)?")
 
@@ -105,8 +108,10 @@ class InputFile:
         """The data files inside an archive, or else this file alone."""
         if self.kind not in ("zip", "tar"):
             return [self]
+        content = tempfile.SpooledTemporaryFile(_LARGEST_ARCHIVE_IN_MEMORY)  # noqa: SIM115 (its members keep it open)
         with self.open_bytes() as stream:
-            content = io.BytesIO(stream.read())
+            shutil.copyfileobj(stream, content)
+        content.seek(0)
         if self.kind == "zip":
             archive = zipfile.ZipFile(content)
             openers = {each.filename: partial(archive.open, each) for each in archive.infolist() if not each.is_dir()}
