@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from knowstfm.cohort.options import FeatureOptions
 from knowstfm.cohort.table import Table
+from knowstfm.data.limits import MAX_SAMPLES
 from knowstfm.data.names import fold, names_an_id, squeeze
 from knowstfm.io.messages import listed
 
@@ -40,7 +41,8 @@ def match_ids(ids: list[str], sheet_ids: list[str]) -> list[list[int]]:
     keys = {name: id_key(name) for name in set(ids) - exact.keys()} if loose else {}
     uses = Counter(keys.values())
     spelt = {name: loose[key][0] for name, key in keys.items() if uses[key] == 1 == len(loose.get(key, []))}
-    if len(spelt) + len(exact.keys() & set(ids)) < min(len(ids), len(exact)) / 2:
+    is_poor = len(spelt) + len(exact.keys() & set(ids)) < min(len(ids), len(exact)) / 2
+    if is_poor and len(ids) <= MAX_SAMPLES:  # a longer list holds genes
         spelt |= _by_parts(sorted(keys.keys() - spelt.keys()), sorted(exact.keys() - {*ids, *spelt.values()}))
     return [exact.get(spelt.get(name, name), []) for name in ids]
 

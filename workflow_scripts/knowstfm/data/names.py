@@ -28,12 +28,13 @@ _CLINICAL = re.compile(
 )
 
 
+@lru_cache(maxsize=2**18)  # a wide header is searched several times
 def fold(name: str) -> str:
     """The form in which two spellings of one name are equal: case, spacing and Unicode form do not count."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-@lru_cache(maxsize=2**18)  # a wide header is searched several times
+@lru_cache(maxsize=2**18)
 def squeeze(name: str) -> str:
     """`fold` without separators, for column names: `Patient ID` is `patient_id`."""
     return re.sub(r"[\s_.\-]", "", fold(name))

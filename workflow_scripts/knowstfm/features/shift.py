@@ -68,8 +68,9 @@ class Profile:
         # As far from its class as the row would be, had it been left out of the class's mean.
         residuals = (values - means[labels]) * (counts / np.maximum(counts - 1, 1))[labels, None]
         offsets, gains = _median(np.abs(residuals) / spread), _log_gains(residuals, means[labels], spread)
-        scatter = min(np.median(offsets[labels == code]) for code in range(len(counts)))
-        return cls(columns, means, spread, float(offsets.max()), float(scatter) / _NORMAL_MEDIAN_DEVIATION, gains)
+        sizeable = [values[labels == code] for code in np.flatnonzero(counts >= _FEWEST_FOR_SPREAD)]
+        scatter = min((_scatter(each, spread) for each in sizeable), default=0.0)
+        return cls(columns, means, spread, float(offsets.max()), scatter, gains)
 
     def distances(self, rows: np.ndarray) -> np.ndarray:
         """(Q, K): how far each row's typical column lies from each class."""
@@ -103,9 +104,15 @@ class Profile:
         scatter = _median((np.abs(residuals - shared) / self.spread).ravel()) / _NORMAL_MEDIAN_DEVIATION
         if min(len(rows), len(self.gains)) >= _FEWEST_FOR_SPREAD and scatter > _MOST_SPREAD:
             return f"The typical column varies {scatter:.1f} times as much as in training"
-        if is_telling and _SHRUNK[0] < scatter / max(self.least_scatter, 1e-12) < _SHRUNK[1] and decides_calls():
-            return f"The typical column varies {scatter / self.least_scatter:.2f} times as much as in training"
+        shrunk = _scatter(rows[:, self.columns], self.spread) / max(self.least_scatter, 1e-12)
+        if is_telling and _SHRUNK[0] < shrunk < _SHRUNK[1] and decides_calls():
+            return f"The typical column varies {shrunk:.2f} times as much as in training"
         return None
+
+
+def _scatter(values: np.ndarray, spread: np.ndarray) -> float:
+    """The mean distance of (rows, C) values from their column's median, with wild ones counting as 3."""
+    return float(np.nanmean((np.abs(values - _median(values.T)) / spread).clip(max=3)))
 
 
 def _log_gains(residuals: np.ndarray, means: np.ndarray, spread: np.ndarray) -> np.ndarray:
