@@ -148,7 +148,7 @@ def test_many_rows_are_dealt_into_contexts_that_keep_a_rare_class(simulate, monk
     X, y = simulate(400)
     X.iloc[:4] += 6
     y[:4] = 2
-    hands = predictor.deal(y)
+    hands = predictor.context_rows(y)
     assert set(np.concatenate(hands)) == set(range(400))
     assert [np.bincount(y[hand]).tolist() for hand in hands] == [[50, 50, 4]] * 4
     fitted = KnowsTFMClassifier().fit(X, y)

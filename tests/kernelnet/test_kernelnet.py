@@ -61,7 +61,7 @@ def test_the_solve_agrees_with_a_plain_one_and_with_leaving_rows_out(network):
     weights = fit.kernel.weights.detach().requires_grad_()
     design, noise = replace(fit.kernel, weights=weights), torch.full((1, 30, 1), 0.3, dtype=torch.float64)
     targets = torch.randn(1, 30, 3, generator=torch.Generator().manual_seed(0), dtype=torch.float64)
-    unscored = kernel.Rows(fit.support.features, fit.support.products[:, :-1], fit.support.norms[:, :-1])
+    unscored = kernel.KernelRows(fit.support.features, fit.support.products[:, :-1], fit.support.norms[:, :-1])
     solved = kernel.solve(design, unscored, fit.given, targets, noise, final=True)
 
     matrix = design(fit.support, fit.support)[0][0]

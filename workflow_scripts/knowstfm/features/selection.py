@@ -5,9 +5,8 @@ import pandas as pd
 import torch
 from scipy import stats
 
-from knowstfm.features.effects import ColumnEffects
+from knowstfm.features.effects import ClassMembers, ColumnEffects
 from knowstfm.features.encoding import Encoder
-from knowstfm.features.statistics import Classes
 
 FALSE_DISCOVERY_RATE = 0.5
 
@@ -21,7 +20,7 @@ def select_columns(
     `discoveries_only`, those that chance would not explain win, and the most variable columns fill the other places:
     thousands of columns picked for a chance difference would look like a broad signal to a model that weighs them all.
     """
-    classes = Classes.of(torch.tensor(labels)[None], int(labels.max()) + 1, torch.float64)
+    classes = ClassMembers.of(torch.tensor(labels)[None], int(labels.max()) + 1, torch.float64)
     varies, effects = [], []
     for positions, values in encoder.blocks(table):
         varies.append(np.fmin.reduce(values) < np.fmax.reduce(values))

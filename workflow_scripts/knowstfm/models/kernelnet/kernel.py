@@ -1,120 +1,150 @@
 """A kernel over rows, its ridge solution on the support, and what that fit says about the kernel's settings."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from knowstfm.features.statistics import invert, squash
+from knowstfm.models.kernelnet.inputs import Inputs, Layout, invert, squash
 from knowstfm.models.kernelnet.survey import WEIGHTINGS
 
-VIEWS = WEIGHTINGS + 2  # and the focus columns whitened, and the last round's scores
-PER_FEATURE = 6
-PER_TABLE = 2 * VIEWS + 9
+FIXED_VIEWS = Layout(**WEIGHTINGS.widths, whitened_focus=1)  # the same in every round
+VIEWS = FIXED_VIEWS.width + 1  # and last, the scores of the round before
+SCORE_VIEW_GAIN = 8  # class scores are small beside z scores
+MAX_EXPONENT = 30  # beyond it the smooth term is nothing, and subnormal numbers are slow
+MIN_UNCERTAINTY = 1e-3  # rounding can make a variance negative
 SOFT_CORNER = 0.01  # keeps the square root of a distance smooth at zero
 
 
 @dataclass(frozen=True)
-class Rows:
+class KernelRows:
     """Rows as a kernel sees them: the focus columns in detail, and all columns through inner products."""
 
     features: Tensor  # (B, R, F)
     products: Tensor  # (B, VIEWS, R, S), with the support rows
     norms: Tensor  # (B, VIEWS, R), with themselves
 
-    def scored(self, scores: Tensor, support_scores: Tensor) -> "Rows":
+    def scored(self, scores: Tensor, support_scores: Tensor) -> "KernelRows":
         """With a last view: the scores (B, R, K) that the round before gave these rows and the support's."""
-        return self.with_view(8 * scores, scores, support_scores)
+        products, norms = inner_products(SCORE_VIEW_GAIN * scores, scores, support_scores)
+        return KernelRows(self.features, torch.cat([self.products, products], 1), torch.cat([self.norms, norms], 1))
 
-    def with_view(self, weighted: Tensor, plain: Tensor, support: Tensor) -> "Rows":
-        """With one more view, of these rows' values `plain` and the support's, in the metric that gave `weighted`."""
-        products = torch.cat([self.products, (weighted @ support.mT)[:, None]], 1)
-        return Rows(self.features, products, torch.cat([self.norms, (weighted * plain).sum(2)[:, None]], 1))
+
+def inner_products(weighted: Tensor, plain: Tensor, support: Tensor) -> tuple[Tensor, Tensor]:
+    """One view's products and norms, of rows `plain` and the support's, in the metric that gave `weighted`."""
+    return (weighted @ support.mT)[:, None], (weighted * plain).sum(2)[:, None]
+
+
+class KernelTerms(NamedTuple):
+    matrix: Tensor  # (B, R, S), as are the others
+    smooth: Tensor
+    sharp: Tensor
+    distance: Tensor
 
 
 @dataclass(frozen=True)
 class Kernel:
     """A linear kernel, plus a smooth and a sharp function of a distance. Each of the two has its own weights."""
 
-    weights: Tensor  # (B, 2, F)
+    weights: Tensor  # (B, 2, F): for the linear kernel, and for the distance
     views: Tensor  # (B, 2, VIEWS)
     smooth: Tensor  # (B, 1, 1), an amplitude
     sharp: Tensor
     decay: Tensor
 
-    def __call__(self, rows: Rows, support: Rows) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The kernel (B, R, S), its smooth and sharp terms, and the distance."""
+    def __call__(self, rows: KernelRows, support: KernelRows) -> KernelTerms:
         weighted = (rows.features[:, None] * self.weights[:, :, None]).flatten(1, 2)
         viewed = (self.views @ rows.products.flatten(2)).view(len(weighted), -1, support.features.shape[1])
         linear, inner = viewed.baddbmm(weighted, support.features.mT).chunk(2, 1)
         squared = (self.lengths(rows).mT + self.lengths(support)).sub(inner, alpha=2).clamp_min(0)
         distance = (squared + SOFT_CORNER).sqrt()
-        smooth, sharp = self.smooth * squared.clamp_max(30).neg().exp(), self.sharp * (distance * -self.decay).exp()
-        return linear + smooth + sharp + 1, smooth, sharp, distance
+        smooth = self.smooth * squared.clamp_max(MAX_EXPONENT).neg().exp()
+        sharp = self.sharp * (distance * -self.decay).exp()
+        return KernelTerms(linear + smooth + sharp + 1, smooth, sharp, distance)
 
-    def lengths(self, rows: Rows) -> Tensor:
+    def lengths(self, rows: KernelRows) -> Tensor:
         return self.weights[:, 1:] @ rows.features.square().mT + self.views[:, 1:] @ rows.norms
+
+    def diagonal(self, features: Tensor, norms: Tensor) -> Tensor:
+        """(B, R, 1): the kernel of each row with itself."""
+        linear = self.weights[:, :1] @ features.square().mT + self.views[:, :1] @ norms
+        return linear.mT + self.smooth + self.sharp + 1
 
 
 @dataclass(frozen=True)
-class Fit:
+class RidgeFit:
     kernel: Kernel
-    support: Rows
+    support: KernelRows
     given: Tensor  # (B, S, K): the scores that the support rows came with
     coefficients: Tensor  # (B, S, K)
     inverse: Tensor  # (B, S, S); it carries no gradient, nor does anything below
     left_out: Tensor  # (B, S, K): each support row's scores, had it been left out
     uncertainty: Tensor  # (B, S, 1): the variance of those scores
-    per_feature: Tensor | None  # (B, F, PER_FEATURE); None after the last round, which no other reads
-    per_table: Tensor  # (B, PER_TABLE)
+    per_feature: Tensor | None  # (B, F, SLOPE_INPUTS); None after the last round, which no other reads
+    per_table: Tensor  # (B, FEEDBACK)
 
 
-def solve(kernel: Kernel, support: Rows, given: Tensor, targets: Tensor, noise: Tensor, final: bool) -> Fit:
+def solve(kernel: Kernel, support: KernelRows, given: Tensor, targets: Tensor, noise: Tensor, final: bool) -> RidgeFit:
     """Kernel ridge regression of `targets` (B, S, K), with a penalty `noise` (B, S, 1) for each row."""
     support = support.scored(given, given)
-    matrix, smooth, sharp, distance = kernel(support, support)
+    terms = kernel(support, support)
     with torch.no_grad():
-        inverse = invert(matrix, noise[..., 0])
+        inverse = invert(terms.matrix, noise[..., 0])
         solution = inverse @ targets
     # The residual is zero, but its gradient is the solution's, at the cost of a product with a vector.
-    coefficients = solution + inverse @ (targets - matrix @ solution - noise * solution)
+    coefficients = solution + inverse @ (targets - terms.matrix @ solution - noise * solution)
     with torch.no_grad():
-        precision = inverse.diagonal(dim1=1, dim2=2)[..., None]
-        variance = (solution * targets).sum((1, 2), keepdim=True).clamp_min(1e-6) / targets.shape[1]
-        fitted = solution / variance.sqrt()
+        fit = FitStatistics(kernel, terms, targets, noise, inverse, solution)
+        per_feature = None if final else SLOPE_INPUTS(FeatureSlopes(kernel, support.features, fit))
+        along = torch.stack([fit.pull, fit.widening], 1).flatten(2) @ support.products.flatten(2).mT
+        along[:, 1:] -= fit.widening.sum(1, keepdim=True) @ support.norms.mT
+        per_table = FEEDBACK.join(1, view_slopes=squash(2 * along * kernel.views).flatten(1) / 2, fit=FIT_INPUTS(fit))
+        left_out, uncertainty = targets - fit.errors, (1 / fit.precision - noise).clamp_min(MIN_UNCERTAINTY)
+    return RidgeFit(kernel, support, given, coefficients, inverse, left_out, uncertainty, per_feature, per_table)
+
+
+class FitStatistics:
+    def __init__(
+        self, kernel: Kernel, terms: KernelTerms, targets: Tensor, noise: Tensor, inverse: Tensor, solution: Tensor
+    ) -> None:
+        self.decay, self.terms, self.noise, self.inverse = kernel.decay.flatten(), terms, noise, inverse
+        self.precision = inverse.diagonal(dim1=1, dim2=2)[..., None]
+        self.errors, self.total = solution / self.precision, targets.square().sum((1, 2)).clamp_min(1e-6)
+        self.variance = (solution * targets).sum((1, 2), keepdim=True).clamp_min(1e-6) / targets.shape[1]
+        self.fitted = solution / self.variance.sqrt()
         # The marginal likelihood rises along any change of the matrix by its inner product with `pull`.
-        pull = (-inverse).baddbmm_(fitted, fitted.mT)
-        widening = pull * smooth.addcdiv(sharp * (kernel.decay / 2), distance)
-        per_feature = None if final else feature_slopes(kernel, support.features, fitted, inverse, widening)
-        along = torch.stack([pull, widening], 1).flatten(2) @ support.products.flatten(2).mT
-        along[:, 1:] -= widening.sum(1, keepdim=True) @ support.norms.mT
-        per_view = squash(2 * along * kernel.views).flatten(1) / 2
-        per_table = [
-            *(squash((pull * term).sum((1, 2))) / 2 for term in (smooth, sharp, sharp * distance)),
-            squash((pull.diagonal(dim1=1, dim2=2) * noise[..., 0]).sum(1)) / 2,
-            variance.flatten().log() / 2,
-            (precision * noise).mean((1, 2)) * 2 - 1,
-            ((solution / precision).square().sum((1, 2)) / targets.square().sum((1, 2)).clamp_min(1e-6) + 0.01).log(),
-            (distance.mean((1, 2)) * kernel.decay.flatten()).log(),
-            distance.mean((1, 2)).log(),
-        ]
-        left_out, uncertainty = targets - solution / precision, (1 / precision - noise).clamp_min(1e-3)
-    summary = torch.cat([per_view, torch.stack(per_table, 1)], 1)
-    return Fit(kernel, support, given, coefficients, inverse, left_out, uncertainty, per_feature, summary)
+        self.pull = (-inverse).baddbmm_(self.fitted, self.fitted.mT)
+        self.widening = self.pull * terms.smooth.addcdiv(terms.sharp * (kernel.decay / 2), terms.distance)
 
 
-def feature_slopes(kernel: Kernel, features: Tensor, fitted: Tensor, inverse: Tensor, widening: Tensor) -> Tensor:
+class FeatureSlopes:
     """How the marginal likelihood answers to each feature's weight, in the linear kernel and in the distance."""
-    totals = widening.sum(1, keepdim=True)
-    gain, cost = (fitted.mT @ features).square().sum(1), ((inverse @ features) * features).sum(1)
-    stretch = ((widening @ features) * features).sum(1) - (totals @ features.square())[:, 0]
-    linear, local = kernel.weights.unbind(1)
-    per_feature = [
-        (gain / (cost + 1e-3)).log1p() - 0.5,
-        squash(4 * linear * (gain - cost)),
-        (linear * cost).clamp_min(0).sqrt() * 2,
-        squash(8 * local * stretch),
-        squash(stretch / (cost + 0.01 * cost.mean(1, keepdim=True) + 1e-6) * 2),
-        squash(stretch / (stretch.abs().mean(1, keepdim=True) + 1e-6)),
-    ]
-    return torch.stack(per_feature, 2)
+
+    def __init__(self, kernel: Kernel, features: Tensor, fit: FitStatistics) -> None:
+        self.linear, self.local = kernel.weights.unbind(1)
+        self.gain, self.cost = (fit.fitted.mT @ features).square().sum(1), ((fit.inverse @ features) * features).sum(1)
+        totals = fit.widening.sum(1, keepdim=True)
+        self.stretch = ((fit.widening @ features) * features).sum(1) - (totals @ features.square())[:, 0]
+
+
+FIT_INPUTS = Inputs[FitStatistics](  # (B,)
+    smooth_slope=lambda s: squash((s.pull * s.terms.smooth).sum((1, 2))) / 2,
+    sharp_slope=lambda s: squash((s.pull * s.terms.sharp).sum((1, 2))) / 2,
+    decay_slope=lambda s: squash((s.pull * (s.terms.sharp * s.terms.distance)).sum((1, 2))) / 2,
+    noise_slope=lambda s: squash((s.pull.diagonal(dim1=1, dim2=2) * s.noise[..., 0]).sum(1)) / 2,
+    variance=lambda s: s.variance.flatten().log() / 2,
+    unspent_freedom=lambda s: (s.precision * s.noise).mean((1, 2)) * 2 - 1,
+    left_out_error=lambda s: (s.errors.square().sum((1, 2)) / s.total + 0.01).log(),
+    decayed_distance=lambda s: (s.terms.distance.mean((1, 2)) * s.decay).log(),
+    distance=lambda s: s.terms.distance.mean((1, 2)).log(),
+)
+FEEDBACK = Layout(view_slopes=2 * VIEWS, fit=FIT_INPUTS.width)
+SLOPE_INPUTS = Inputs[FeatureSlopes](  # (B, F)
+    gain_for_cost=lambda s: (s.gain / (s.cost + 1e-3)).log1p() - 0.5,
+    linear_slope=lambda s: squash(4 * s.linear * (s.gain - s.cost)),
+    spent_freedom=lambda s: (s.linear * s.cost).clamp_min(0).sqrt() * 2,
+    distance_slope=lambda s: squash(8 * s.local * s.stretch),
+    stretch_for_cost=lambda s: squash(s.stretch / (s.cost + 0.01 * s.cost.mean(1, keepdim=True) + 1e-6) * 2),
+    relative_stretch=lambda s: squash(s.stretch / (s.stretch.abs().mean(1, keepdim=True) + 1e-6)),
+)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from knowstfm.features.statistics import Classes, Scaling, root_mean_square, squash
+from knowstfm.features.effects import ClassMembers, Scaling, root_mean_square
+from knowstfm.models.kernelnet.inputs import Inputs, squash
 
-PER_COLUMN = 9
-PER_TABLE = 7
-TESTS = 4  # the last statistics per table are squashed z scores, near 0 for a graph that knows nothing
+MIN_COMMON_COLUMNS = 50  # the mean of fewer linked columns may be their signal, so only a part of it is taken out
+CREDIBLE_Z, CREDIBILITY_STEEPNESS = 2, 3  # a graph counts by half when its best test is two sigma
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Neighbours:
         A hub's share is small. What all columns have in common is taken out first: any graph would find that.
         """
         linked = (self.degree > 0)[:, None]
-        common = values @ linked.mT.to(values.dtype) / linked.sum(2, keepdim=True).clamp_min(50)
+        common = values @ linked.mT.to(values.dtype) / linked.sum(2, keepdim=True).clamp_min(MIN_COMMON_COLUMNS)
         own = (values - common).mul_(linked * (self.degree[:, None] + 1).rsqrt())
         return own, (self.links @ own.mT.flatten(0, 1).contiguous()).unflatten(0, self.degree.shape).mT
 
@@ -47,54 +47,56 @@ class Neighbours:
         return graph[:, :size, :size]
 
 
-def describe_links(
-    neighbours: Neighbours, own: Tensor, others: Tensor, pooled: Tensor, effects: Tensor, classes: Classes
-) -> tuple[Tensor, Tensor]:
-    """Statistics per column (B, C, PER_COLUMN) and per table (B, PER_TABLE); all are 0 for a graph with no link.
+class LinkStatistics:
+    """Of the support's z scores (B, S, C) and t statistics (B, P, C). A graph with no link makes every input 0."""
 
-    `own` and `others` are the support's `sums`, `pooled` the z scores of both together, and `effects` (B, P, C) its
-    t statistics.
-    """
-    rows = own.shape[1]
-    own, others = (Scaling.fit(values)(values) for values in (own, others))
-    own_effects, other_effects = classes.contrasts @ own, classes.contrasts @ others
-    shared_effect = (own_effects * other_effects).mean(1)
-    between = (classes.means(own) * classes.means(others) * classes.counts.mT).sum(1)
-    correlation = ((own * others).sum(1) - between) / rows
-    pooled_effect = root_mean_square(classes.contrasts @ pooled, 1) / classes.spreads(pooled)[0]
-    # Linked columns may matter together and still move in opposite directions.
-    sizes = root_mean_square(effects, 1)
-    own_size, other_size = (each[:, 0] for each in neighbours.sums(sizes[:, None]))
-    degree, linked = neighbours.degree, (neighbours.degree > 0).to(own.dtype)
-    fame = degree.log1p() - degree.log1p().mean(1, keepdim=True)
-    per_column = [
-        linked,
-        degree.log1p() / 2,
-        fame / 2,
-        2 * correlation,
-        squash(correlation * rows**0.5),
-        squash(shared_effect),
-        root_mean_square(other_effects, 1).log1p(),
-        pooled_effect.log1p(),
-        squash(other_size),
-    ]
-    count = linked.sum(1).clamp_min(1)
-
-    def z_score(products: Tensor) -> Tensor:
-        return squash(products.sum(1) / (2 * products.square().sum(1) + 1e-6).sqrt())
-
-    per_table = [
-        linked.mean(1),
-        linked.sum(1).log1p() / 4,
-        4 * correlation.sum(1) / count,
-        z_score(correlation),
-        z_score(shared_effect),
-        z_score(own_size * other_size),
-        z_score(fame * (sizes - sizes.mean(1, keepdim=True))),
-    ]
-    return torch.stack(per_column, 2), torch.stack(per_table, 1)
+    def __init__(self, neighbours: Neighbours, scores: Tensor, effects: Tensor, classes: ClassMembers) -> None:
+        own, others = neighbours.sums(scores)
+        together = own + others
+        self.scaling, self.rows = Scaling.fit(together), scores.shape[1]
+        self.pooled = pooled = self.scaling(together)
+        self.pooled_effect = root_mean_square(classes.contrasts @ pooled, 1) / classes.spreads(pooled)[0]
+        own, others = (Scaling.fit(values)(values) for values in (own, others))
+        self.other_effects = classes.contrasts @ others
+        self.shared_effect = ((classes.contrasts @ own) * self.other_effects).mean(1)
+        between = (classes.means(own) * classes.means(others) * classes.counts.mT).sum(1)
+        self.correlation = ((own * others).sum(1) - between) / self.rows
+        # Linked columns may matter together and still move in opposite directions.
+        self.sizes = root_mean_square(effects, 1)
+        self.own_size, self.other_size = (each[:, 0] for each in neighbours.sums(self.sizes[:, None]))
+        self.log_degree, self.linked = neighbours.degree.log1p(), (neighbours.degree > 0).to(own.dtype)
+        self.relative_degree = self.log_degree - self.log_degree.mean(1, keepdim=True)
 
 
-def credibility(per_table: Tensor) -> Tensor:
-    """From 0 to 1, how far the support rows bear the graph out. It is one half when the best test is two sigma."""
-    return torch.sigmoid(3 * (per_table[:, -TESTS:].amax(1).clamp_min(0).expm1() - 2))
+def squashed_z(products: Tensor) -> Tensor:
+    """Near 0 for a graph that knows nothing. Each link is counted from both ends, which doubles the variance."""
+    return squash(products.sum(1) / (2 * products.square().sum(1) + 1e-6).sqrt())
+
+
+LINK_INPUTS = Inputs[LinkStatistics](  # (B, C)
+    linked=lambda s: s.linked,
+    degree=lambda s: s.log_degree / 2,
+    relative_degree=lambda s: s.relative_degree / 2,
+    correlation=lambda s: 2 * s.correlation,
+    correlation_z=lambda s: squash(s.correlation * s.rows**0.5),
+    shared_effect=lambda s: squash(s.shared_effect),
+    neighbours_effect=lambda s: root_mean_square(s.other_effects, 1).log1p(),
+    pooled_effect=lambda s: s.pooled_effect.log1p(),
+    neighbours_effect_size=lambda s: squash(s.other_size),
+)
+GRAPH_INPUTS = Inputs[LinkStatistics](  # (B,)
+    linked_share=lambda s: s.linked.mean(1),
+    linked_count=lambda s: s.linked.sum(1).log1p() / 4,
+    correlation=lambda s: 4 * s.correlation.sum(1) / s.linked.sum(1).clamp_min(1),
+)
+GRAPH_TESTS = Inputs[LinkStatistics](  # (B,)
+    links_correlate=lambda s: squashed_z(s.correlation),
+    links_move_together=lambda s: squashed_z(s.shared_effect),
+    links_matter_together=lambda s: squashed_z(s.own_size * s.other_size),
+    hubs_matter=lambda s: squashed_z(s.relative_degree * (s.sizes - s.sizes.mean(1, keepdim=True))),
+)
+
+
+def credibility(tests: Tensor) -> Tensor:
+    """From 0 to 1, how far the support rows bear the graph out, by the best of its GRAPH_TESTS."""
+    return torch.sigmoid(CREDIBILITY_STEEPNESS * (tests.amax(1).clamp_min(0).expm1() - CREDIBLE_Z))

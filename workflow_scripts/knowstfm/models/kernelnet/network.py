@@ -7,14 +7,15 @@ from torch import Tensor, nn
 
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.kernelnet import basis, survey
-from knowstfm.models.kernelnet.kernel import Fit
+from knowstfm.models.kernelnet.kernel import RidgeFit
 from knowstfm.models.kernelnet.predictor import KernelPredictor, column_budget
 from knowstfm.models.kernelnet.readout import Readout
-from knowstfm.models.kernelnet.rounds import ColumnBlock, Round, State
-from knowstfm.models.kernelnet.table import Table
-from knowstfm.models.kernelnet.views import compare
+from knowstfm.models.kernelnet.rounds import FocusBlock, Round, RowScores, Tokens
+from knowstfm.models.kernelnet.table import MeasuredTable
 from knowstfm.models.layers import MLP
 from knowstfm.models.task import Task
+
+KIND_SPREAD = 0.3  # of the first embeddings of each kind of feature, in a numeric and in a categorical column
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,10 @@ class KernelNetSettings:
 class Context:
     """What the network has made of the support rows: all that a query needs."""
 
-    table: Table
+    table: MeasuredTable
     views: Tensor  # (B, WEIGHTINGS, C) weights of the columns
     summary: Tensor  # (B, 1, E)
-    fits: list[Fit]
+    fits: list[RidgeFit]
 
     def slim(self) -> "Context":
         """Without the (S, S) matrices that queries never read."""
@@ -52,9 +53,11 @@ class KernelNet(Backbone):
         super().__init__(settings)
         width = settings.width
         self.survey = survey.Survey(settings.survey_width, width)
-        self.embed_column = MLP(settings.survey_width + survey.PER_COLUMN + 2, width, width)
-        self.embed_feature = nn.Linear(basis.PER_FEATURE, settings.feature_width)
-        self.feature_kinds = nn.Parameter(0.3 * torch.randn(2 * basis.FEATURES * settings.feature_width))
+        self.embed_column = MLP(
+            settings.survey_width + survey.PER_COLUMN.width + basis.FOCUS_INPUTS.width, width, width
+        )
+        self.embed_feature = nn.Linear(basis.FEATURE_INPUTS.width, settings.feature_width)
+        self.feature_kinds = nn.Parameter(KIND_SPREAD * torch.randn(2 * basis.FEATURES.width * settings.feature_width))
         self.rounds = nn.ModuleList(
             Round(width, settings.feature_width, settings.heads, final=number == settings.rounds - 1)
             for number in range(settings.rounds)
@@ -62,7 +65,7 @@ class KernelNet(Backbone):
         self.readout = Readout(width, settings.rounds)
 
     def adapted_blocks(self) -> list[nn.Module]:
-        return [module for module in self.modules() if isinstance(module, ColumnBlock)]
+        return [module for module in self.modules() if isinstance(module, FocusBlock)]
 
     def condition(self, task: Task) -> KernelPredictor:
         return KernelPredictor(self, task)
@@ -75,21 +78,23 @@ class KernelNet(Backbone):
 
     def study(self, task: Task) -> Context:
         """Reads the support rows alone."""
-        table = Table.measure(task, self.settings.focus)
+        table = MeasuredTable.measure(task, self.settings.focus)
         surveyed, summary, log_weights = self.survey(table.per_column, table.per_table)
         views = log_weights.softmax(2)
-        support = compare(table.support, table, views)
+        support = table.compare(table.support, views)
 
         with torch.no_grad():
-            per_feature, per_column, correlation = table.basis.describe(support.features, table.classes)
+            focus = basis.FocusStatistics(table.basis, support.features, table.classes)
+            per_feature = basis.FEATURE_INPUTS(focus).unflatten(1, (-1, basis.FEATURES.width))
             graph = None if table.graph is None else table.graph[0].among(table.focus)
         focused = [each.take_along_dim(table.focus[..., None], 1) for each in (surveyed, table.per_column)]
-        columns = self.embed_column(torch.cat([*focused, per_column], 2)) + summary[:, None]
-        kinds = self.feature_kinds.view(2, basis.FEATURES, -1)[table.basis.categorical.long()]
-        state = State(summary[:, None], columns, self.embed_feature(per_feature) + kinds)
-        fits: list[Fit] = []
+        columns = self.embed_column(torch.cat([*focused, basis.FOCUS_INPUTS(focus)], 2)) + summary[:, None]
+        kinds = self.feature_kinds.view(2, basis.FEATURES.width, -1)[table.basis.categorical.long()]
+        state = Tokens(summary[:, None], columns, self.embed_feature(per_feature) + kinds)
+        fits: list[RidgeFit] = []
         for each in self.rounds:
-            state, fit = each(state, support, table.classes, correlation, graph, fits[-1] if fits else None)
+            rows = RowScores(table.classes, fits[-1] if fits else None)
+            state, fit = each(state, support, rows, focus.correlation, graph)
             fits.append(fit)
         return Context(table, views, state.table, fits)
 
@@ -97,5 +102,5 @@ class KernelNet(Backbone):
         encoded = context.table.encode(query)
         if emphasis is not None:
             encoded = encoded.emphasised(emphasis, context.table.focus)
-        rows = compare(encoded, context.table, context.views)
+        rows = context.table.compare(encoded, context.views)
         return self.readout(context.summary, context.fits, context.table.classes, rows)

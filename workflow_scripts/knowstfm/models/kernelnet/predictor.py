@@ -10,6 +10,7 @@ from torch import Tensor
 
 from knowstfm.models.backbone import Predictor
 from knowstfm.models.kernelnet.neighbours import credibility
+from knowstfm.models.kernelnet.survey import PER_TABLE
 from knowstfm.models.task import Task
 
 if TYPE_CHECKING:
@@ -18,11 +19,13 @@ if TYPE_CHECKING:
 MAX_CONTEXT = 1500  # rows in one solve, whose cost is cubic
 MIN_PER_CLASS = 10  # in each context, where the class has as many
 SURVEY_WORK = 1e10  # context rows squared x columns: 60,000 columns at 400 rows, 4,444 at 1,500
-QUERY_CELLS = 1_000_000
+QUERY_CELLS, MIN_QUERY_ROWS = 1_000_000, 100  # in one pass
+CELLS_PER_SUPPORT_ROW, CELLS_PER_CLASS = 4, 64  # roughly what a query row takes, besides its columns
+FULL_CREDIBILITY = 0.99  # above it, a pass without the graph would change too little to be worth its time
 
 
 class KernelPredictor(Predictor):
-    """KernelNet studies the support rows once. Many rows are dealt into contexts, whose logits are averaged.
+    """KernelNet studies the support rows once. Many rows are split into contexts, whose logits are averaged.
 
     It runs in float64, where a row's probabilities are the same in any batch.
     """
@@ -34,24 +37,26 @@ class KernelPredictor(Predictor):
         task, counts = self.task, self.task.labels[0].bincount()
         self.contexts: list[tuple[float, Context]] = []
         self.correction = torch.zeros_like(counts, dtype=torch.float64)
-        hands = deal(task.labels[0].cpu().numpy())
-        for hand in hands:
-            part = replace(task, support=task.support[:, hand], labels=task.labels[:, hand])
-            self.contexts += [(share / len(hands), context) for share, context in self.study(part)]
-            self.correction += (counts.double() / part.labels[0].bincount()).log() / len(hands)
+        row_sets = context_rows(task.labels[0].cpu().numpy())
+        for rows in row_sets:
+            part = replace(task, support=task.support[:, rows], labels=task.labels[:, rows])
+            self.contexts += [(share / len(row_sets), context) for share, context in self.study(part)]
+            self.correction += (counts.double() / part.labels[0].bincount()).log() / len(row_sets)
 
     def study(self, task: Task) -> list[tuple[float, "Context"]]:
         """Contexts and their shares. A graph counts as far as the rows bear it out, unless tuning vouched for it."""
         context = self.model.study(task).slim()
         vouched = any(slot.state_dict() for slot in self.model.graph_slots())
-        if task.graph is None or vouched or (share := credibility(context.table.per_table).item()) > 0.99:
+        tests = PER_TABLE.split(context.table.per_table, 1)["graph_tests"]
+        if task.graph is None or vouched or (share := credibility(tests).item()) > FULL_CREDIBILITY:
             return [(1, context)]
         return [(share, context), (1 - share, self.model.study(replace(task, graph=None)).slim())]
 
     @torch.no_grad()
     def outputs(self, rows: np.ndarray) -> Tensor:
         _, support, columns = self.task.support.shape
-        chunk = max(QUERY_CELLS // (columns + 4 * min(support, MAX_CONTEXT) + 64 * self.task.classes), 100)
+        cells = columns + CELLS_PER_SUPPORT_ROW * min(support, MAX_CONTEXT) + CELLS_PER_CLASS * self.task.classes
+        chunk = max(QUERY_CELLS // cells, MIN_QUERY_ROWS)
         query = torch.from_numpy(rows).to(self.task.support)[None]
         return torch.cat([self.emphasised_outputs(part, None) for part in query.split(chunk, 1)])
 
@@ -64,15 +69,15 @@ def column_budget(rows: int) -> int:
     return int(SURVEY_WORK / min(rows, MAX_CONTEXT) ** 2)
 
 
-def deal(labels: np.ndarray) -> list[np.ndarray]:
+def context_rows(labels: np.ndarray) -> list[np.ndarray]:
     """Stratified sets of about MAX_CONTEXT rows at most. A rare class's rows go into several, so that none lacks it."""
-    hands = -(-len(labels) // MAX_CONTEXT)
-    dealt: list[list[np.ndarray]] = [[] for _ in range(hands)]
+    count = -(-len(labels) // MAX_CONTEXT)
+    contexts: list[list[np.ndarray]] = [[] for _ in range(count)]
     for label in range(labels.max() + 1):
         members = np.flatnonzero(labels == label)
-        each = max(-(-len(members) // hands), min(len(members), MIN_PER_CLASS))
+        each = max(-(-len(members) // count), min(len(members), MIN_PER_CLASS))
         # A fixed shuffle, since a file's order may follow batches or dates.
         shuffled = np.random.default_rng(label).permutation(members)
-        for hand, rows in zip(dealt, np.resize(shuffled, (hands, each)), strict=True):
-            hand.append(rows)
-    return [np.sort(np.concatenate(hand)) for hand in dealt]
+        for context, rows in zip(contexts, np.resize(shuffled, (count, each)), strict=True):
+            context.append(rows)
+    return [np.sort(np.concatenate(context)) for context in contexts]

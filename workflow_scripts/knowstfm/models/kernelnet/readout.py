@@ -6,24 +6,66 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from knowstfm.features.statistics import Classes, squash
-from knowstfm.models.kernelnet.kernel import Fit, Rows
+from knowstfm.features.effects import ClassMembers
+from knowstfm.models.kernelnet.inputs import Inputs, squash
+from knowstfm.models.kernelnet.kernel import MIN_UNCERTAINTY, KernelRows, RidgeFit
 from knowstfm.models.kernelnet.rounds import margins, zeroed
 from knowstfm.models.layers import MLP
 
-PER_CLASS = 5
-PER_ROUND = 5
+SCORE_GAIN = 4  # untrained logits per unit of the rounds' mean score
+CORRECTION_GAIN = 2  # logits per unit of the last layer's output
 
 
-def track_record(fit: Fit, classes: Classes) -> Tensor:
-    """Per class (B, 1, K, PER_CLASS): how its left-out scores lie for its own rows and for the others."""
-    scores, inside = fit.left_out, classes.onehot
-    outside = (inside.shape[1] - classes.counts).clamp_min(1)
-    own = (scores * inside).sum(1, keepdim=True) / classes.counts
-    other = (scores * (1 - inside)).sum(1, keepdim=True) / outside
-    spread = (scores - own.where(inside > 0, other)).square().mean(1, keepdim=True).add(1e-3).sqrt()
-    found = ((4 * margins(scores) / spread).sigmoid() * inside).sum(1, keepdim=True) / classes.counts
-    return torch.stack([own, other, spread, squash((own - other) / spread), found], 3)
+class TrackRecord:
+    """Per class (B, 1, K): how a round's left-out scores lie for the class's own rows and for the others."""
+
+    def __init__(self, fit: RidgeFit, classes: ClassMembers) -> None:
+        scores, inside = fit.left_out, classes.onehot
+        outside = (inside.shape[1] - classes.counts).clamp_min(1)
+        self.own = (scores * inside).sum(1, keepdim=True) / classes.counts
+        self.other = (scores * (1 - inside)).sum(1, keepdim=True) / outside
+        self.spread = (scores - self.own.where(inside > 0, self.other)).square().mean(1, keepdim=True).add(1e-3).sqrt()
+        self.lead, self.classes = margins(scores), classes
+
+
+class QueryScores:
+    """One round's scores (B, Q, K) for the query rows, given those of the round before."""
+
+    def __init__(self, fit: RidgeFit, record: TrackRecord, query: KernelRows, earlier: Tensor) -> None:
+        rows, kernel = query.scored(earlier.detach(), fit.given), fit.kernel
+        self.matrix, smooth, sharp, _ = kernel(rows, fit.support)
+        self.fit, self.record, self.features, self.norms = fit, record, rows.features, rows.norms
+        self.scores = self.matrix @ fit.coefficients
+        with torch.no_grad():
+            # The classes of the nearest support rows, as a leaf would count them.
+            self.near = ((smooth + sharp) / (kernel.smooth + kernel.sharp)).square().square() @ record.classes.onehot
+            self.mass = self.near.sum(2, keepdim=True) + 1e-6
+
+    @torch.no_grad()
+    def uncertainty(self) -> Tensor:
+        explained = ((self.matrix @ self.fit.inverse) * self.matrix).sum(2, keepdim=True)
+        return (self.fit.kernel.diagonal(self.features, self.norms) - explained).clamp_min(MIN_UNCERTAINTY)
+
+
+CLASS_INPUTS = Inputs[ClassMembers](  # (B, 1, K)
+    share=lambda s: (s.shares * s.shares.shape[2]).log(),
+    count=lambda s: s.counts.log() / 2 - 1,
+)
+RECORD_INPUTS = Inputs[TrackRecord](  # (B, 1, K), of each round
+    own_score=lambda s: s.own,
+    others_score=lambda s: s.other,
+    spread=lambda s: s.spread,
+    separation=lambda s: squash((s.own - s.other) / s.spread),
+    recall=lambda s: ((4 * s.lead / s.spread).sigmoid() * s.classes.onehot).sum(1, keepdim=True) / s.classes.counts,
+)
+QUERY_INPUTS = Inputs[QueryScores](  # (B, Q, K), of each round
+    score=lambda s: 2 * s.scores,
+    lead=lambda s: 2 * margins(s.scores),
+    standard_score=lambda s: squash((s.scores - (s.record.own + s.record.other) / 2) / s.record.spread),
+    votes=lambda s: ((s.near / s.mass + 0.01) / (s.record.classes.shares + 0.01)).log(),
+    nearness=lambda s: s.mass.log() / 4,
+)
+LAST_ROUND_INPUTS = Inputs[QueryScores](uncertainty=lambda s: (s.uncertainty().log() / 2 + 1).expand_as(s.scores))
 
 
 class Readout(nn.Module):
@@ -31,40 +73,24 @@ class Readout(nn.Module):
         super().__init__()
         self.norm = nn.LayerNorm(width)
         self.table = nn.Linear(width, width)
-        self.classes = MLP(rounds * PER_CLASS + 2, width, width)
-        self.trust = zeroed(nn.Linear(width, rounds + 1))
-        self.embed = nn.Linear(rounds * PER_ROUND + 1, width)
+        self.classes = MLP(rounds * RECORD_INPUTS.width + CLASS_INPUTS.width, width, width)
+        self.trust = zeroed(nn.Linear(width, 1 + rounds))  # in the class shares, and in each round
+        self.embed = nn.Linear(rounds * QUERY_INPUTS.width + LAST_ROUND_INPUTS.width, width)
         self.mix = nn.Linear(width, width)
         self.rivals = nn.Linear(width, width)
         self.output = zeroed(nn.Linear(width, 1))
 
-    def forward(self, table: Tensor, fits: Sequence[Fit], classes: Classes, query: Rows) -> Tensor:
-        records = [track_record(fit, classes) for fit in fits]
+    def forward(self, table: Tensor, fits: Sequence[RidgeFit], classes: ClassMembers, query: KernelRows) -> Tensor:
+        records = [TrackRecord(fit, classes) for fit in fits]
+        per_class = torch.cat([*map(RECORD_INPUTS, records), CLASS_INPUTS(classes)], 3)
+        context = self.table(self.norm(table))[:, None] + self.classes(per_class)  # (B, 1, K, E)
         prior = (classes.shares * classes.shares.shape[2]).log()
-        sizes = torch.stack([prior, classes.counts.log() / 2 - 1], 3)
-        context = self.table(self.norm(table))[:, None] + self.classes(torch.cat([*records, sizes], 3))  # (B, 1, K, E)
-        scores, evidence = [], []
-        score = prior.new_zeros(*query.features.shape[:2], prior.shape[2])
+        rounds: list[QueryScores] = []
         for fit, record in zip(fits, records, strict=True):
-            rows = query.scored(score.detach(), fit.given)
-            matrix, smooth, sharp, _ = fit.kernel(rows, fit.support)
-            score = matrix @ fit.coefficients
-            with torch.no_grad():
-                # The classes of the nearest support rows, as a leaf would count them.
-                near = ((smooth + sharp) / (fit.kernel.smooth + fit.kernel.sharp)).square().square() @ classes.onehot
-                mass = near.sum(2, keepdim=True) + 1e-6
-                votes = ((near / mass + 0.01) / (classes.shares + 0.01)).log()
-            own, other, spread = record[..., :3].unbind(3)
-            standard = squash((score - (own + other) / 2) / spread)
-            scores.append(score)
-            evidence += [2 * score, 2 * margins(score), standard, votes, mass.log() / 4]
-        with torch.no_grad():
-            length = fit.kernel.weights[:, :1] @ query.features.square().mT + fit.kernel.views[:, :1] @ rows.norms
-            itself = length.mT + fit.kernel.smooth + fit.kernel.sharp + 1
-            uncertainty = (itself - ((matrix @ fit.inverse) * matrix).sum(2, keepdim=True)).clamp_min(1e-3)
-        evidence.append(uncertainty.log() / 2 + 1)
-        hidden = F.gelu(self.embed(torch.stack(torch.broadcast_tensors(*evidence), 3)) + context)
+            earlier = rounds[-1].scores if rounds else prior.new_zeros(*query.features.shape[:2], prior.shape[2])
+            rounds.append(QueryScores(fit, record, query, earlier))
+        hidden = F.gelu(self.embed(torch.cat([*map(QUERY_INPUTS, rounds), LAST_ROUND_INPUTS(rounds[-1])], 3)) + context)
         hidden = F.gelu(self.mix(hidden) + self.rivals(hidden.mean(2, keepdim=True)))
         trust = self.trust(context.mean(2, keepdim=True))
-        weighted = (torch.stack(scores, 3) * (4 / len(fits) + trust[..., 1:])).sum(3)
-        return weighted + trust[..., 0] * prior + 2 * self.output(hidden)[..., 0]
+        weighted = (torch.stack([each.scores for each in rounds], 3) * (SCORE_GAIN / len(fits) + trust[..., 1:])).sum(3)
+        return weighted + trust[..., 0] * prior + CORRECTION_GAIN * self.output(hidden)[..., 0]

@@ -6,13 +6,22 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from knowstfm.features.statistics import Classes
-from knowstfm.models.kernelnet import kernel
-from knowstfm.models.kernelnet.kernel import VIEWS, Fit, Kernel, Rows, solve
+from knowstfm.features.effects import ClassMembers
+from knowstfm.models.kernelnet.inputs import Inputs, Layout
+from knowstfm.models.kernelnet.kernel import FEEDBACK, SLOPE_INPUTS, VIEWS, Kernel, KernelRows, RidgeFit, solve
 from knowstfm.models.layers import MLP, Attention, stock_attend
 from knowstfm.models.slots import GraphSlot
 
 ADVICE = 8  # numbers that the table passes to each row
+ROW_WIDTH = 32
+# Factors that the table sets, with an amplitude for the features and each view, in the linear kernel and the distance.
+FACTORS = Layout(amplitudes=2 * (1 + VIEWS), smooth=1, sharp=1, decay=1, noise=1)
+# The factors start at 1, where these make the untrained network a good kernel ridge already.
+FEATURE_AMPLITUDE, VIEW_AMPLITUDE, NOISE = 0.15, 0.03, 0.3
+LOCAL_DIVISOR = 3  # of the smooth and the sharp term
+MAX_LOG_FACTOR, MAX_LOG_PENALTY = 5.0, 3.0
+MIN_NOISE = 0.005  # keeps the solve stable in float32
+CORRELATION_GAIN, LINK_GAIN = 4, 2  # attention logits per unit of a head's bias
 
 
 def zeroed(layer: nn.Linear) -> nn.Linear:
@@ -21,7 +30,7 @@ def zeroed(layer: nn.Linear) -> nn.Linear:
     return layer
 
 
-def bounded(logarithms: Tensor, limit: float = 5.0) -> Tensor:
+def bounded(logarithms: Tensor, limit: float) -> Tensor:
     return (limit * (logarithms / limit).tanh()).exp()
 
 
@@ -32,27 +41,46 @@ def margins(scores: Tensor) -> Tensor:
 
 
 @dataclass(frozen=True)
-class State:
+class Tokens:
     table: Tensor  # (B, 1, E)
     columns: Tensor  # (B, M, E)
     features: Tensor  # (B, M, FEATURES, feature width)
 
 
-class ColumnBlock(nn.Module):
+class RowScores:
+    """How the round before scored each support row when it was left out, (B, S, K). Zeros in the first round."""
+
+    def __init__(self, classes: ClassMembers, last: RidgeFit | None) -> None:
+        self.onehot, self.shares, self.last = classes.onehot, classes.shares, last
+        self.scores = torch.zeros_like(self.onehot) if last is None else last.left_out
+        self.lead = margins(self.scores)
+
+
+ROW_INPUTS = Inputs[RowScores](  # (B, S, K)
+    own_class=lambda s: 2 * s.onehot - 1,
+    score=lambda s: 2 * s.scores,
+    lead=lambda s: 2 * s.lead,
+    own_class_lead=lambda s: 2 * (s.lead * s.onehot).sum(2, keepdim=True),
+    uncertainty=lambda s: s.scores if s.last is None else s.last.uncertainty.log() / 2 + 1,
+    class_share=lambda s: (s.shares * s.onehot.shape[2]).log(),
+)
+
+
+class FocusBlock(nn.Module):
     """Attention among the table's token and the columns', biased by their correlation and by the graph."""
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.attention_norm, self.mlp_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.attention, self.mlp = Attention(width, heads), MLP(width, 2 * width)
-        self.correlation_bias = nn.Parameter(torch.linspace(-0.5, 1.5, heads))
+        self.correlation_bias = nn.Parameter(torch.linspace(-0.5, 1.5, heads))  # so that the heads start unlike
         self.link_bias = nn.Parameter(torch.linspace(1, 0, heads))
         self.slot = GraphSlot(heads)
 
     def forward(self, tokens: Tensor, correlation: Tensor, graph: Tensor | None) -> Tensor:
-        bias = 4 * self.correlation_bias[:, None, None] * correlation[:, None].square()
+        bias = CORRELATION_GAIN * self.correlation_bias[:, None, None] * correlation[:, None].square()
         if graph is not None:
-            bias = bias + 2 * self.link_bias[:, None, None] * graph[:, None]
+            bias = bias + LINK_GAIN * self.link_bias[:, None, None] * graph[:, None]
         if (slot := self.slot(graph)) is not None:
             bias = bias + slot
         heads = self.attention.project(self.attention_norm(tokens))
@@ -64,59 +92,45 @@ class Round(nn.Module):
     def __init__(self, width: int, feature_width: int, heads: int, final: bool) -> None:
         super().__init__()
         self.gather = nn.Linear(2 * feature_width, width)
-        self.block = ColumnBlock(width, heads)
+        self.block = FocusBlock(width, heads)
         self.norm = nn.LayerNorm(width)
         self.scatter = nn.Linear(width, feature_width)
         self.feature_mlp = MLP(feature_width, 2 * feature_width)
         self.feature_weights = zeroed(nn.Linear(feature_width, 2))
         self.column_weights = zeroed(nn.Linear(width, 2))
-        self.settings = zeroed(nn.Linear(width, 2 * (VIEWS + 1) + 4))
+        self.settings = zeroed(nn.Linear(width, FACTORS.width))
         self.advice = nn.Linear(width, ADVICE)
-        self.row_mlp = MLP(6 + ADVICE, 32, 2)
+        self.row_mlp = MLP(ROW_INPUTS.width + ADVICE, ROW_WIDTH, 2)  # a shift of the target, and a penalty
         zeroed(self.row_mlp.down)
-        self.feature_feedback = None if final else nn.Linear(kernel.PER_FEATURE, feature_width)
-        self.table_feedback = nn.Linear(kernel.PER_TABLE, width)
+        self.feature_feedback = None if final else nn.Linear(SLOPE_INPUTS.width, feature_width)
+        self.table_feedback = nn.Linear(FEEDBACK.width, width)
 
     def forward(
-        self, state: State, support: Rows, classes: Classes, correlation: Tensor, graph: Tensor | None, last: Fit | None
-    ) -> tuple[State, Fit]:
+        self, state: Tokens, support: KernelRows, rows: RowScores, correlation: Tensor, graph: Tensor | None
+    ) -> tuple[Tokens, RidgeFit]:
         pooled = torch.cat([state.features.mean(2), state.features.amax(2)], 2)
         tokens = self.block(torch.cat([state.table, state.columns + self.gather(pooled)], 1), correlation, graph)
         normed = self.norm(tokens)
         table, columns = normed[:, :1], normed[:, 1:, None]
         features = state.features + self.feature_mlp(state.features + self.scatter(columns))
         weights = (self.feature_weights(features) + self.column_weights(columns)).flatten(1, 2).mT.softmax(2)
-        amplitudes, smooth, sharp, decay, noise = bounded(self.settings(table)).split([2 * (VIEWS + 1), 1, 1, 1, 1], 2)
-        amplitudes = amplitudes.view(-1, 2, VIEWS + 1)
-        design = Kernel(0.15 * weights * amplitudes[..., :1], 0.03 * amplitudes[..., 1:], smooth / 3, sharp / 3, decay)
-        targets, penalty = self.reweigh(table, classes, last)
-        given = torch.zeros_like(targets) if last is None else last.left_out
-        fit = solve(
-            design, support, given, targets, (0.3 * noise * penalty).clamp_min(0.005), self.feature_feedback is None
-        )
+        factors = FACTORS.split(bounded(self.settings(table), MAX_LOG_FACTOR), 2)
+        of_features, of_views = factors["amplitudes"].unflatten(2, (2, -1))[:, 0].split([1, VIEWS], 2)
+        smooth, sharp, decay = factors["smooth"] / LOCAL_DIVISOR, factors["sharp"] / LOCAL_DIVISOR, factors["decay"]
+        kernel = Kernel(FEATURE_AMPLITUDE * weights * of_features, VIEW_AMPLITUDE * of_views, smooth, sharp, decay)
+        targets, penalty = self.reweigh(table, rows)
+        noise = (NOISE * factors["noise"] * penalty).clamp_min(MIN_NOISE)
+        fit = solve(kernel, support, rows.scores, targets, noise, final=self.feature_feedback is None)
         if self.feature_feedback is not None:
             features = features + self.feature_feedback(fit.per_feature).view_as(features)
-        return State(tokens[:, :1] + self.table_feedback(fit.per_table)[:, None], tokens[:, 1:], features), fit
+        return Tokens(tokens[:, :1] + self.table_feedback(fit.per_table)[:, None], tokens[:, 1:], features), fit
 
-    def reweigh(self, table: Tensor, classes: Classes, last: Fit | None) -> tuple[Tensor, Tensor]:
+    def reweigh(self, table: Tensor, rows: RowScores) -> tuple[Tensor, Tensor]:
         """Each row's targets and penalty, from how the last round scored it when it was left out.
 
         This lets least squares act as a classification loss, as the sites of expectation propagation do.
         """
-        onehot = classes.onehot
-        scores = torch.zeros_like(onehot) if last is None else last.left_out
-        lead = margins(scores)
-        evidence = [
-            2 * onehot - 1,
-            2 * scores,
-            2 * lead,
-            2 * (lead * onehot).sum(2, keepdim=True),
-            scores if last is None else last.uncertainty.log() / 2 + 1,
-            (classes.shares * onehot.shape[2]).log(),
-        ]
-        advice = self.advice(table)[:, None].expand(*onehot.shape, -1)
-        shift, penalty = self.row_mlp(
-            torch.cat([torch.stack(torch.broadcast_tensors(*evidence), 3), advice], 3)
-        ).unbind(3)
-        targets = onehot + shift
-        return targets - targets.mean(2, keepdim=True), bounded((penalty * onehot).sum(2, keepdim=True), 3)
+        advice = self.advice(table)[:, None].expand(*rows.onehot.shape, -1)
+        shift, penalty = self.row_mlp(torch.cat([ROW_INPUTS(rows), advice], 3)).unbind(3)
+        targets, penalty = rows.onehot + shift, (penalty * rows.onehot).sum(2, keepdim=True)
+        return targets - targets.mean(2, keepdim=True), bounded(penalty, MAX_LOG_PENALTY)

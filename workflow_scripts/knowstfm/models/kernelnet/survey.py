@@ -5,61 +5,76 @@ import math
 import torch
 from torch import Tensor, nn
 
-from knowstfm.features.effects import ColumnEffects
-from knowstfm.features.statistics import Classes, decorrelate, evenly, root_mean_square, squash
-from knowstfm.models.kernelnet import neighbours
+from knowstfm.features.effects import ClassMembers, ColumnEffects, largest_effect, root_mean_square
+from knowstfm.models.kernelnet.inputs import Inputs, Layout, invert, squash
+from knowstfm.models.kernelnet.neighbours import GRAPH_INPUTS, GRAPH_TESTS, LINK_INPUTS
 from knowstfm.models.layers import MLP
 
-PER_COLUMN = 15 + neighbours.PER_COLUMN
-PER_TABLE = 11 + neighbours.PER_TABLE
-PLAIN_VIEWS = 3  # weightings of the columns as they are
-WEIGHTINGS = PLAIN_VIEWS + 2  # and of the columns pooled with their neighbours, and of the rare categories
+WEIGHTINGS = Layout(plain=3, pooled=1, rare_levels=1)  # of columns as they are, with their neighbours, or as codes
+POOLS = 2  # weighted means of the columns that the table reads, beside their plain mean
+SLOPE_GAIN = 0.3  # so that the untrained weights are nearly even
+TOP_COLUMNS = 200  # the most that any input averages over
 
 
-def describe_columns(values: Tensor, effects: ColumnEffects, classes: Classes) -> tuple[Tensor, Tensor]:
-    """From z scores (B, S, C): statistics per column and per table."""
+class ColumnStatistics:
+    """Of the support's z scores (B, S, C)."""
+
+    def __init__(self, scores: Tensor, effects: ColumnEffects, classes: ClassMembers) -> None:
+        self.scores, self.squares, self.effects, self.shares = scores, scores.square(), effects, classes.shares[:, 0]
+        self.relative_spread, self.same_unit = effects.relative_spread
+        self.plain = root_mean_square(effects.differences, 1) / effects.within
+        self.ranked = self.plain.topk(min(scores.shape[2], TOP_COLUMNS), dim=1).values
+        self.strength = root_mean_square(effects.moderated, 1)
+        self.typical = root_mean_square(self.strength, 1)[:, None]
+        # What a column adds once the others are known, as in a mixed model's score test.
+        unshared = decorrelate(scores)
+        self.uniqueness = (unshared * scores).mean(1) + 1e-4
+        adjusted = classes.contrasts @ unshared / self.uniqueness.sqrt()[:, None]
+        self.adjusted = adjusted / root_mean_square(adjusted, 2)[..., None]
+
+
+def decorrelate(values: Tensor) -> Tensor:
+    """(X X' / C + I)^-1 X: each column with the directions that many columns share turned down."""
     _, rows, columns = values.shape
-    scale, same_unit = effects.relative_spread
-    within, differences, moderated = effects.within, effects.differences, effects.moderated
-    plain = root_mean_square(differences, 1) / within
-    # What a column adds once the others are known, as in a mixed model's score test.
-    unshared = decorrelate(values)
-    uniqueness = (unshared * values).mean(1) + 1e-4
-    adjusted = classes.contrasts @ unshared / uniqueness.sqrt()[:, None]
-    adjusted = adjusted / root_mean_square(adjusted, 2)[..., None]
-    squares = values.square()
-    strength = root_mean_square(moderated, 1)
-    typical = root_mean_square(strength, 1)[:, None]
-    per_column = [
-        scale,
-        within.log(),
-        plain.log1p(),
-        strength.log1p(),
-        (strength / typical).clamp_max(8) / 2,
-        evenly(moderated).log1p(),
-        evenly(adjusted).clamp_max(8) / 2,
-        squash((adjusted * moderated).mean(1) / typical),
-        (uniqueness / uniqueness.mean(1, keepdim=True)).log(),
-        effects.unequal.log1p(),
-        (squares * values).mean(1).abs().log1p(),
-        squares.square().mean(1).add(0.1).log(),
-        squares.mean(1),
-        effects.by_level.log1p(),
-        effects.spread.isinf().to(values.dtype),
-    ]
-    ranked = plain.topk(min(columns, 200), dim=1).values
-    shares = classes.shares[:, 0]
-    sizes = values.new_tensor([math.log(rows) / 2 - 2, math.log(columns) / 2 - 2, math.log(shares.shape[1]) - 1])
-    per_table = [
-        *sizes[:, None].expand(-1, len(values)),
-        (shares.amin(1) * shares.shape[1]).log(),
-        same_unit,
-        scale.abs().mean(1),
-        root_mean_square(plain, 1).add(0.1).log(),
-        *(ranked[:, :top].mean(1).log1p() - 1 for top in (2, 20, 200)),
-        uniqueness.mean(1).log() / 2 + 1,
-    ]
-    return torch.stack(per_column, 2), torch.stack(per_table, 1)
+    if rows > columns:  # the same product, through the smaller system
+        return values @ invert(values.mT @ values / columns, values.new_ones(1))
+    return invert(values @ values.mT / columns, values.new_ones(1)) @ values
+
+
+COLUMN_INPUTS = Inputs[ColumnStatistics](  # (B, C)
+    relative_spread=lambda s: s.relative_spread,
+    spread_within_classes=lambda s: s.effects.within.log(),
+    plain_effect=lambda s: s.plain.log1p(),
+    moderated_effect=lambda s: s.strength.log1p(),
+    relative_effect=lambda s: (s.strength / s.typical).clamp_max(8) / 2,
+    largest_effect=lambda s: largest_effect(s.effects.moderated).log1p(),
+    largest_adjusted_effect=lambda s: largest_effect(s.adjusted).clamp_max(8) / 2,
+    effects_agree=lambda s: squash((s.adjusted * s.effects.moderated).mean(1) / s.typical),
+    uniqueness=lambda s: (s.uniqueness / s.uniqueness.mean(1, keepdim=True)).log(),
+    unequal_spreads=lambda s: s.effects.unequal.log1p(),
+    skewness=lambda s: (s.squares * s.scores).mean(1).abs().log1p(),
+    kurtosis=lambda s: s.squares.square().mean(1).add(0.1).log(),
+    variance=lambda s: s.squares.mean(1),  # gaps and clipped values lower it
+    effect_by_level=lambda s: s.effects.by_level.log1p(),
+    constant=lambda s: s.effects.spread.isinf().to(s.scores.dtype),
+)
+TABLE_INPUTS = Inputs[
+    ColumnStatistics
+](  # (B,)
+    rows=lambda s: s.scores.new_full((), math.log(s.scores.shape[1]) / 2 - 2),
+    columns=lambda s: s.scores.new_full((), math.log(s.scores.shape[2]) / 2 - 2),
+    classes=lambda s: s.scores.new_full((), math.log(s.shares.shape[1]) - 1),
+    rarest_class=lambda s: (s.shares.amin(1) * s.shares.shape[1]).log(),
+    same_unit=lambda s: s.same_unit,
+    scatter_of_spreads=lambda s: s.relative_spread.abs().mean(1),
+    effect=lambda s: root_mean_square(s.plain, 1).add(0.1).log(),
+    top_2_effect=lambda s: s.ranked[:, :2].mean(1).log1p() - 1,
+    top_20_effect=lambda s: s.ranked[:, :20].mean(1).log1p() - 1,
+    top_columns_effect=lambda s: s.ranked.mean(1).log1p() - 1,
+    uniqueness=lambda s: s.uniqueness.mean(1).log() / 2 + 1,
+)
+PER_COLUMN = Layout(own=COLUMN_INPUTS.width, links=LINK_INPUTS.width)
+PER_TABLE = Layout(own=TABLE_INPUTS.width, graph=GRAPH_INPUTS.width, graph_tests=GRAPH_TESTS.width)
 
 
 class Survey(nn.Module):
@@ -67,19 +82,20 @@ class Survey(nn.Module):
 
     def __init__(self, width: int, table_width: int) -> None:
         super().__init__()
-        self.embed = nn.Linear(PER_COLUMN, width)
-        self.interest = nn.Linear(width, 2)
-        self.summarise = MLP(3 * width + PER_TABLE, 2 * table_width, table_width)
-        self.advise = nn.Linear(table_width, width + PER_COLUMN * WEIGHTINGS)
+        self.embed = nn.Linear(PER_COLUMN.width, width)
+        self.interest = nn.Linear(width, POOLS)
+        self.summarise = MLP((1 + POOLS) * width + PER_TABLE.width, 2 * table_width, table_width)
+        self.advise = nn.Linear(table_width, width + PER_COLUMN.width * WEIGHTINGS.width)
         self.refine = nn.Linear(width, width)
-        self.weigh = nn.Linear(width, WEIGHTINGS)
+        self.weigh = nn.Linear(width, WEIGHTINGS.width)
 
     def forward(self, per_column: Tensor, per_table: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """States of the columns (B, C, width) and of the table (B, E), and log weights (B, WEIGHTINGS, C)."""
         columns = self.embed(per_column).relu()
         pooled = (self.interest(columns).mT.softmax(2) @ columns).flatten(1)
         table = self.summarise(torch.cat([columns.mean(1), pooled, per_table], 1))
-        shift, slopes = self.advise(table).split([columns.shape[2], PER_COLUMN * WEIGHTINGS], 1)
+        shift, slopes = self.advise(table).split([columns.shape[2], PER_COLUMN.width * WEIGHTINGS.width], 1)
         columns = (self.refine(columns) + shift[:, None]).relu()
         # The table sets how steeply the weights follow each statistic: a few strong columns, or many weak ones.
-        return columns, table, self.weigh(columns).mT + 0.3 * slopes.unflatten(1, (WEIGHTINGS, -1)) @ per_column.mT
+        steered = SLOPE_GAIN * slopes.unflatten(1, (WEIGHTINGS.width, -1)) @ per_column.mT
+        return columns, table, self.weigh(columns).mT + steered
