@@ -45,6 +45,8 @@ class Scaling:
 class ClassMembers:
     onehot: Tensor  # (B, S, K)
     counts: Tensor  # (B, 1, K), at least 1/2
+    shares: Tensor  # (B, 1, K)
+    averages: Tensor  # (B, K, S): vectors that take a class mean
     contrasts: Tensor  # (B, P, S): unit vectors that take the difference of two class means
 
     @classmethod
@@ -57,15 +59,11 @@ class ClassMembers:
             differences = averages[:, first] - averages[:, second]
         else:
             differences = averages - averages.mean(1, keepdim=True)
-        return cls(onehot, counts, F.normalize(differences, dim=2))
-
-    @property
-    def shares(self) -> Tensor:
-        return self.counts / self.counts.sum(2, keepdim=True)
+        return cls(onehot, counts, counts / counts.sum(2, keepdim=True), averages, F.normalize(differences, dim=2))
 
     def means(self, values: Tensor) -> Tensor:
         """(B, S, C) -> (B, K, C)"""
-        return (self.onehot / self.counts).mT @ values
+        return self.averages @ values
 
     def spreads(self, values: Tensor) -> tuple[Tensor, Tensor]:
         """Per column, the deviation within classes, and how unequal the classes' own deviations are."""

@@ -36,8 +36,8 @@ def expand(raw: Tensor, scores: Tensor, ordered: Tensor, categorical: Tensor) ->
 
 def trends(features: Tensor) -> Tensor:
     """One number per column, its value plus its rank: (B, R, F) -> (B, R, M)."""
-    named = FEATURES.split(features.unflatten(2, (-1, FEATURES.width)), 3)
-    return (named["value"] + named["rank"])[..., 0]
+    value, rank = FEATURES.starts["value"], FEATURES.starts["rank"]
+    return features[..., value :: FEATURES.width] + features[..., rank :: FEATURES.width]
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ Widths and positions follow from the names. The stored weights follow their orde
 
 import math
 from collections.abc import Callable
+from itertools import accumulate
 from typing import Generic, TypeVar
 
 import torch
@@ -18,9 +19,10 @@ class Layout:
 
     def __init__(self, **widths: int) -> None:
         self.widths, self.width = widths, sum(widths.values())
+        self.starts = dict(zip(widths, accumulate(widths.values(), initial=0), strict=False))
 
     def split(self, values: Tensor, dim: int) -> dict[str, Tensor]:
-        return dict(zip(self.widths, values.split(list(self.widths.values()), dim), strict=True))
+        return dict(zip(self.widths, torch.split_with_sizes(values, list(self.widths.values()), dim), strict=True))
 
     def join(self, dim: int, **parts: Tensor) -> Tensor:
         return torch.cat([parts[name] for name in self.widths], dim)
@@ -41,7 +43,7 @@ class Inputs(Layout, Generic[Source]):
         self.formulas = formulas
 
     def __call__(self, source: Source) -> Tensor:
-        return torch.stack(torch.broadcast_tensors(*(formula(source) for formula in self.formulas.values())), -1)
+        return torch.stack(torch.broadcast_tensors(*[formula(source) for formula in self.formulas.values()]), -1)
 
 
 def squash(values: Tensor) -> Tensor:

@@ -82,9 +82,10 @@ class Readout(nn.Module):
 
     def forward(self, table: Tensor, fits: Sequence[RidgeFit], classes: ClassMembers, query: KernelRows) -> Tensor:
         records = [TrackRecord(fit, classes) for fit in fits]
-        per_class = torch.cat([*map(RECORD_INPUTS, records), CLASS_INPUTS(classes)], 3)
+        sizes = CLASS_INPUTS(classes)
+        per_class = torch.cat([*map(RECORD_INPUTS, records), sizes], 3)
         context = self.table(self.norm(table))[:, None] + self.classes(per_class)  # (B, 1, K, E)
-        prior = (classes.shares * classes.shares.shape[2]).log()
+        prior = sizes[..., CLASS_INPUTS.starts["share"]]
         rounds: list[QueryScores] = []
         for fit, record in zip(fits, records, strict=True):
             earlier = rounds[-1].scores if rounds else prior.new_zeros(*query.features.shape[:2], prior.shape[2])
