@@ -4,10 +4,14 @@ name: laptop
 build: [table1, table4, table5, table15, figure6]
 command: snakemake TARGET --cores 2 --configfile presets/laptop.yaml --config data_dir=DIR
 
+# The two `-quarter` checkpoints were pretrained on 250 batches of the small prior, where the paper has 1,000.
+priors:
+  tabicl_quarter: {generator: tabicl, features: [5, 60], rows: 300, max_classes: 8, dump: {tables: 1000, batch: 4, seed: 2402}}
 recipes:
-  half_hour: {name: paper, steps: 2000}
+  short: {name: paper, steps: 2000}
 models:
-  nanotabpfn-small-small: {recipe: half_hour} # for Figure 6 alone
+  nanotabicl-quarter: {label: "NanoTabICL quarter-prior, small", backbone: nanotabicl-small, prior: tabicl_quarter, recipe: paper}
+  nanotabpfn-quarter: {label: "NanoTabPFN quarter-prior, small", backbone: nanotabpfn-small, prior: tabicl_quarter, recipe: short}
   default: {tuning: {max_steps: 30}} # it is made to work untuned
 
 llm_graphs: resources/llm_graphs/model-labelled
@@ -39,8 +43,8 @@ panels:
     - Sarcoma_Nakayama
   graph_label: the PrimeKG stand-in
   selections: [top50_rnd50]
-  models: &models [nanotabicl-small-small, default]
-  exceptions: [&one_seed {models: [nanotabicl-small-small], seeds: [0]}]
+  models: &models [nanotabicl-quarter, default]
+  exceptions: [&one_seed {models: [nanotabicl-quarter], seeds: [0]}]
 
 general:
   models: *models
@@ -53,10 +57,40 @@ networks:
   tuning: {max_steps: 100}
   exceptions: *larger_tables
 
-attention: {model: nanotabpfn-small-small, dataset: Prostate_GDS2545}
+attention: {model: nanotabpfn-quarter, dataset: Prostate_GDS2545}
 
 # The whole protocol, on a NanoTabPFN that learns in seconds from small tables.
 graph_priors:
+  priors: [erdos_renyi, ba_hierarchical, ba_random, stochastic_block, uniform_mixture, er_heavy_mixture, curriculum, feedback]
+  tasks:
+    - Amazon_employee_access
+    - Bank_Customer_Churn
+    - Diabetes130US
+    - E-CommereShippingData
+    - Fitness_Club
+    - GiveMeSomeCredit
+    - HR_Analytics_Job_Change_of_Data_Scientists
+    - MIC
+    - Marketing_Campaign
+    - anneal
+    - bank-marketing
+    - blood-transfusion-service-center
+    - churn
+    - coil2000_insurance_policies
+    - credit-g
+    - credit_card_clients_default
+    - diabetes
+    - heloc
+    - in_vehicle_coupon_recommendation
+    - jm1
+    - maternal_health_risk
+    - online_shoppers_intention
+    - polish_companies_bankruptcy
+    - qsar-biodeg
+    - seismic-bumps
+    - splice
+    - students_dropout_and_academic_success
+    - website_phishing
   seeds: [0, 1]
   settings: {width: 32, heads: 2, hidden: 64, layers: 3}
   recipe: {steps: 800, batch: 2, precision: float32}
