@@ -1,5 +1,5 @@
 # For jobs that run no neural network: downloads, data, graphs, baselines, tables and figures.
-# Versions follow pins.txt. The library itself needs no install: it lies beside the scripts.
+# Versions follow pins.txt. The library itself needs no install: analysis.post-deploy.sh points to it.
 channels: [conda-forge]
 dependencies:
   - python=3.11
@@ -32,4 +32,5 @@ dependencies:
       - sparqlwrapper==2.0.0
       - tenacity==9.1.4
       - tqdm==4.70.2
+      - urllib3==2.8.1
       - xopen==2.1.0

@@ -1,5 +1,5 @@
 # For jobs that run a neural network or draw from a prior.
-# Versions follow pins.txt. The library itself needs no install: it lies beside the scripts.
+# Versions follow pins.txt. The library itself needs no install: torch.post-deploy.sh points to it.
 channels: [conda-forge]
 dependencies:
   - python=3.11
@@ -35,4 +35,5 @@ dependencies:
       - tqdm==4.70.2
       - xgboost==3.2.0; sys_platform != "linux"
       - xgboost-cpu==3.2.0; sys_platform == "linux"
+      - urllib3==2.8.1
       - xopen==2.1.0

@@ -1,14 +1,14 @@
 # `snakemake check`: what the run will download, lack and cost, and a short job of each GPU rule.
 # handlers.smk prints the forecast before those jobs queue, and their verdict after.
 
-from knowstfm.papers.planning.costs import REHEARSAL
-from knowstfm.papers.planning.readiness import rehearsals
+from knowstfm.papers.planning.check import rehearsals
+from knowstfm.papers.planning.jobs import REHEARSAL
 
 PLANNED_REHEARSALS = []  # filled while planning, if `check` is asked for
 
 
 def rehearsal_records(wildcards):
-    PLANNED_REHEARSALS[:] = expand(rules.rehearse.output.record, gpu_rule=rehearsals(SUPPLIES))
+    PLANNED_REHEARSALS[:] = expand(rules.rehearse.output.record, gpu_rule=rehearsals(AVAILABLE))
     return PLANNED_REHEARSALS
 
 
@@ -23,7 +23,7 @@ rule rehearse:
     resources:
         **resources_for(lambda wildcards: REHEARSAL, mem_mb=8000),
     params:
-        models=lambda wildcards: rehearsals(SUPPLIES)[wildcards.gpu_rule],
+        models=lambda wildcards: rehearsals(AVAILABLE)[wildcards.gpu_rule],
     script:
         "../workflow_scripts/check/rehearse.py"
 

@@ -1,5 +1,6 @@
 # What all rules share.
 
+import os
 import re
 import sys
 from contextlib import contextmanager
@@ -9,11 +10,13 @@ from snakemake.exceptions import WorkflowError
 
 from knowstfm.evaluation.baselines import BASELINES
 from knowstfm.papers.knowstfm.grid import ALL_COLUMNS, BASELINE_ARM, TRACKS, WIKIDATA, Cell, Grid
-from knowstfm.papers.knowstfm.supplies import Supplies
+from knowstfm.papers.knowstfm.availability import Availability
 from knowstfm.pipeline.cluster import Cluster
 from knowstfm.pipeline.config import ConfigError, require_known, validate
 from knowstfm.pipeline.digest import code, model_code
-from knowstfm.pipeline.location import DOWNLOADS
+from knowstfm.pipeline.location import DOWNLOADS, LIBRARY
+
+os.environ["KNOWSTFM_LIBRARY"] = str(LIBRARY.parent)  # for the conda environments in envs/
 
 
 @contextmanager
@@ -28,7 +31,7 @@ def explained():
 with explained():
     validate(config)
     GRID = Grid(config)
-    SUPPLIES = Supplies(GRID)
+    AVAILABLE = Availability(GRID)
     CLUSTER = Cluster.of_this_run(sys.argv[1:])
 
 OUT = f"results/{config['name']}"

@@ -5,13 +5,13 @@ PREPARED = f"{OUT}/data/{{dataset}}.parquet"
 
 rule prepare_panel:
     input:
-        unpack(lambda wildcards: SUPPLIES.panel_files(wildcards.dataset)),
+        unpack(lambda wildcards: AVAILABLE.panel_files(wildcards.dataset)),
     output:
         table=PREPARED,
     log:
         f"{LOGS}/prepare_panel/{{dataset}}.log",
     wildcard_constraints:
-        dataset=one_of(SUPPLIES.real_panels()),
+        dataset=one_of(AVAILABLE.real_panels()),
     group:
         "panel-{dataset}"
     conda:
@@ -46,7 +46,7 @@ rule simulate_panel:
 
 rule prepare_table:
     input:
-        table=lambda wildcards: SUPPLIES.table_file(wildcards.dataset),
+        table=lambda wildcards: AVAILABLE.table_file(wildcards.dataset),
     output:
         table=PREPARED,
     log:
@@ -67,7 +67,7 @@ rule prepare_table:
 
 rule sample_network:
     input:
-        network=lambda wildcards: SUPPLIES.table_file(wildcards.dataset),
+        network=lambda wildcards: AVAILABLE.table_file(wildcards.dataset),
     output:
         table=PREPARED,
         graph=f"{OUT}/graphs/{{dataset}}/dag.npz",

@@ -1,10 +1,9 @@
 # Runs: a job scores one model in one arm on one data set and selection, looping over seeds and folds.
 
+from collections import Counter
 from functools import cache
 
-from knowstfm.papers.planning.batches import GROUPS, batch_of, batch_sizes, model_rules
-from knowstfm.papers.planning.costs import cell_work
-from knowstfm.papers.knowstfm.jobs import arm_code, arm_entry
+from knowstfm.papers.planning.jobs import GROUPS, arm_code, arm_entry, batch_of, cell_work, model_rules
 
 RUN = f"{OUT}/runs/{{dataset}}/{{selection}}/{{model}}/{{arm}}.parquet"
 
@@ -16,9 +15,9 @@ def arm_inputs(cell):
     if "prior" in entry:
         files["weights"] = f"{OUT}/models/{cell.model}.safetensors"
     elif entry["weights"] != "default":
-        files["weights"] = SUPPLIES.local(entry["weights"]) or entry["weights"]
+        files["weights"] = AVAILABLE.local(entry["weights"]) or entry["weights"]
     source = GRID.source(GRID.tracks[cell.dataset], cell.arm)
-    if source and SUPPLIES.borrowed_density(cell) is None:
+    if source and AVAILABLE.borrowed_density(cell) is None:
         files["graph"] = graph_file(cell.dataset, source)
     if source == "llm":
         files["llm"] = rules.llm_graph.output.kept.format(dataset=cell.dataset)
@@ -31,7 +30,7 @@ def cell_seeds(wildcards):
 
 @cache
 def planned_batches():
-    return batch_sizes(GRID, SUPPLIES.all_cells())
+    return Counter(batch_of(GRID, cell) for cell in AVAILABLE.all_cells())
 
 
 def cell_resources(mem_mb):
@@ -65,7 +64,7 @@ for rule_name, (rule_models, rule_arms) in model_rules(GRID).items():
         resources:
             **cell_resources(mem_mb=8000),
         params:
-            arm=lambda wildcards: arm_entry(SUPPLIES, Cell(**wildcards)),
+            arm=lambda wildcards: arm_entry(AVAILABLE, Cell(**wildcards)),
             seeds=cell_seeds,
             code=lambda wildcards: arm_code(model_entry(wildcards)),
         script:
@@ -109,7 +108,7 @@ rule attention_maps:
     resources:
         **resources_for(lambda wildcards: cell_work(GRID, GRID.attention_cell(wildcards.dataset)), mem_mb=8000),
     params:
-        arm=lambda wildcards: arm_entry(SUPPLIES, GRID.attention_cell(wildcards.dataset)),
+        arm=lambda wildcards: arm_entry(AVAILABLE, GRID.attention_cell(wildcards.dataset)),
         code=arm_code(config["models"][config["attention"]["model"]], "finetune/attention_maps.py"),
     script:
         "../workflow_scripts/finetune/attention_maps.py"

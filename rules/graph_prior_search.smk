@@ -1,6 +1,6 @@
 # The study of graph-sampling priors (docs/graph-priors.md): the search for each family.
 
-from knowstfm.papers.planning.batches import TRIAL_SCORES, TRIALS
+from knowstfm.papers.planning.jobs import TRIAL_SCORES, TRIALS
 
 
 wildcard_constraints:

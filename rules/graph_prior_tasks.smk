@@ -1,6 +1,6 @@
 # The study of graph-sampling priors (docs/graph-priors.md): its tasks. One that cannot be had is left out.
 
-from knowstfm.papers.planning.costs import prediction_work
+from knowstfm.papers.planning.jobs import prediction_work
 from knowstfm.papers.graph_priors import plan
 
 PRIOR_STUDY = config["graph_priors"]

@@ -7,15 +7,15 @@ OWN_GRAPHS = {graph_file_name(source): source for source in GRID.graph_files()}
 
 def graph_file(dataset, source):
     if is_graph_file(source):
-        nodes = "genes" if dataset in SUPPLIES.real_panels() else "columns"
+        nodes = "genes" if dataset in AVAILABLE.real_panels() else "columns"
         return f"{OUT}/graphs/files/{nodes}/{graph_file_name(source)}.npz"
     return f"{OUT}/graphs/{source}.npz" if GRID.tracks[dataset] == "panels" else f"{OUT}/graphs/{dataset}/{source}.npz"
 
 
 rule index_primekg:
     input:
-        graph=SUPPLIES.primekg(),
-        hgnc=SUPPLIES.hgnc(),
+        graph=AVAILABLE.primekg(),
+        hgnc=AVAILABLE.hgnc(),
     output:
         graph=f"{OUT}/graphs/primekg.npz",
     log:
@@ -61,7 +61,7 @@ use rule index_primekg as index_simulated with:
 use rule index_primekg as index_graph_file with:
     input:
         graph=lambda wildcards: Path(OWN_GRAPHS[wildcards.source]).expanduser().resolve(),
-        hgnc=lambda wildcards: SUPPLIES.hgnc() if wildcards.nodes == "genes" else [],
+        hgnc=lambda wildcards: AVAILABLE.hgnc() if wildcards.nodes == "genes" else [],
     output:
         graph=f"{OUT}/graphs/files/{{nodes}}/{{source}}.npz",
     log:

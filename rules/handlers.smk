@@ -1,11 +1,10 @@
 # The start and the end of a run. A run with failures still writes its scores, tables and figures, and exits non-zero.
 
-from knowstfm.papers.planning.forecast import forecast
-from knowstfm.papers.planning.readiness import verdict
-from knowstfm.pipeline.failures import build_from_stored, clear_runs
-from knowstfm.pipeline.provenance import record_start
 from knowstfm.io.storage import read_records
 from knowstfm.papers.graph_priors.plan import left_out_tasks
+from knowstfm.papers.planning.check import forecast, verdict
+from knowstfm.pipeline.config import record_start
+from knowstfm.pipeline.failures import build_from_stored, clear_runs
 
 
 def write_what_finished():
@@ -34,7 +33,7 @@ def failed_check():
 
 onstart:
     if PLANNED_REHEARSALS:
-        print("", forecast(SUPPLIES, CLUSTER, ON_GPUS), "", sep="\n", flush=True)
+        print("", forecast(AVAILABLE, CLUSTER, ON_GPUS), "", sep="\n", flush=True)
     with explained():
         CLUSTER.check_partitions(ON_GPUS)
     record_start(config, f"{OUT}/provenance")

@@ -1,16 +1,15 @@
 # Graphs over a general table's columns: from Wikidata, and straight from a language model.
 
-from knowstfm.papers.knowstfm.supplies import revision
+from knowstfm.papers.knowstfm.availability import revision
 
 GRAPHS = f"{OUT}/graphs/{{dataset}}"
-workflow.register_resource("services", 1)  # one client at a time keeps to their rate limits
 
 
 def cache_revision(source, stem):
     """A paid file is named in `params` alone, never as an output, so no failure or clean-up can delete it."""
     # Snakemake ignores a change in a param whose function takes `output`, so the paths are spelt out.
     return lambda wildcards: revision(
-        SUPPLIES.cache_file(wildcards.dataset, source),
+        AVAILABLE.cache_file(wildcards.dataset, source),
         *(f"{OUT}/graphs/{wildcards.dataset}/{stem}.{suffix}" for suffix in ("yaml", "revision")),
     )
 
@@ -19,8 +18,8 @@ def graph_files(dataset):
     """The files that describe a table's graphs, as far as they can be had."""
     files = {"qids": ("union", "qids.yaml")}
     files |= {"dag": ("dag", "dag.npz")} if GRID.tracks[dataset] == "networks" else {"llm": ("llm", "llm.yaml")}
-    lacking = [source for source, _ in files.values() if not SUPPLIES.has_graph(dataset, source)]
-    announce(SUPPLIES.remedies([], [], lacking))
+    lacking = [source for source, _ in files.values() if not AVAILABLE.has_graph(dataset, source)]
+    announce(AVAILABLE.remedies([], [], lacking))
     return {key: f"{OUT}/graphs/{dataset}/{name}" for key, (source, name) in files.items() if source not in lacking}
 
 
@@ -34,12 +33,11 @@ rule link_columns:
     conda:
         "../envs/analysis.yaml"
     resources:
-        services=1,
         mem_mb=growing(1000),
         runtime=growing(60),
     params:
         sheet=lambda wildcards: sheet_for_linking(wildcards.dataset),
-        cache=lambda wildcards: str(SUPPLIES.cache_file(wildcards.dataset, "union")),
+        cache=lambda wildcards: str(AVAILABLE.cache_file(wildcards.dataset, "union")),
         revision=cache_revision("union", "qids"),
         ancestor_depth=config["linking"].get("ancestor_depth"),
     script:
@@ -79,12 +77,11 @@ rule llm_graph:
     conda:
         "../envs/analysis.yaml"
     resources:
-        services=1,
         mem_mb=growing(1000),
         runtime=growing(20),
     params:
         sheet=lambda wildcards: sheet_for_linking(wildcards.dataset),
-        cache=lambda wildcards: str(SUPPLIES.cache_file(wildcards.dataset, "llm")),
+        cache=lambda wildcards: str(AVAILABLE.cache_file(wildcards.dataset, "llm")),
         revision=cache_revision("llm", "llm"),
         code=code("linking/llm_graph.py"),
     script:

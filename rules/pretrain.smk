@@ -1,6 +1,6 @@
 # Checkpoints. A killed pretraining resumes from a file beside its checkpoint, which is no rule's output.
 
-from knowstfm.papers.planning.costs import pretraining_work
+from knowstfm.papers.planning.jobs import pretraining_work
 
 
 def model_entry(wildcards):

@@ -1,16 +1,13 @@
 # What jobs ask for. docs/clusters.md has the amounts.
 
-from knowstfm.papers.planning.costs import minutes_to_ask
+from knowstfm.papers.planning.jobs import minutes_to_ask
 
 ON_GPUS = config["device"] != "cpu" and CLUSTER.has_gpus
 
 
+# The profile gives each submission one turn, so that its jobs run one at a time, on its one GPU.
 resource_scopes:
     turn="local",
-
-
-if CLUSTER.submits:
-    workflow.register_resource("turn", 1)  # the jobs of one submission run one at a time, on its one GPU
 
 
 def growing(amount):

@@ -12,8 +12,8 @@ def runs_of(wildcards):
     if config["stored"]:
         return []
     PLANNED_FROM_SCORES.add(f"{OUT}/parts/{wildcards.part}.parquet")
-    announce(SUPPLIES.notices([PARTS[wildcards.part]]))
-    return [RUN.format(**cell._asdict()) for cell in SUPPLIES.cells(PARTS[wildcards.part])]
+    announce(AVAILABLE.notices([PARTS[wildcards.part]]))
+    return [RUN.format(**cell._asdict()) for cell in AVAILABLE.cells(PARTS[wildcards.part])]
 
 
 def scores_of(wildcards):
@@ -31,9 +31,9 @@ def facts_to_make(wildcards):
     lacking = {
         path: name
         for path, (kind, name) in named.items()
-        if kind in ("datasets", "attention") and not SUPPLIES.has_dataset(name)
+        if kind in ("datasets", "attention") and not AVAILABLE.has_dataset(name)
     }
-    announce(SUPPLIES.remedies(unless_stored(lacking.values()), [], []))
+    announce(AVAILABLE.remedies(unless_stored(lacking.values()), [], []))
     return unless_stored([path for path in named if path not in lacking])
 
 

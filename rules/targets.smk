@@ -1,5 +1,7 @@
 # `table1` to `table31` and `figure2` to `figure6`, numbered as in the KnowsTFM paper; and all that `fetch` gets.
 
+WHOLE_TARGETS = ("tables", "figures", "scores", "fetch", "graph_priors", "default_model", "check", "study")
+
 
 def requested(*items):
     """Their files, and what those are made from: a table that came with the checkout must not count as finished."""
@@ -28,10 +30,10 @@ def everything_fetched(wildcards):
     """After these, no job of this configuration needs the network."""
     tables = [*GRID.datasets("general"), *GRID.datasets("networks")]
     links = [path for name in tables for key, path in graph_files(name).items() if key != "dag"]
-    return SUPPLIES.sources() + links + SUPPLIES.frontier_weights()
+    return AVAILABLE.sources() + links + AVAILABLE.frontier_weights()
 
 
 def known_targets(names):
     with explained():
-        require_known("build", names, [rule.name for rule in workflow.rules if not rule.output])
+        require_known("build", names, [*WHOLE_TARGETS, *TABLES, *EXTRA_TABLES, *FIGURES])
     return names

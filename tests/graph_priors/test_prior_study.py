@@ -7,18 +7,26 @@ import torch
 from knowstfm.io.storage import write_record
 from knowstfm.models.catalog import build_backbone
 from knowstfm.models.checkpoint import load_backbone, save_backbone
-from knowstfm.papers.graph_priors import figures, plan, splits
-from knowstfm.papers.graph_priors.evaluate import out_of_fold, predict, validation_aucs
-from knowstfm.papers.graph_priors.facts import Facts, gather_facts
-from knowstfm.papers.graph_priors.noise import SeedNoise
+from knowstfm.papers.figure import write_figure
+from knowstfm.papers.graph_priors import figures, plan
+from knowstfm.papers.graph_priors.evaluate import pooled_probabilities, predict, validation_aucs
+from knowstfm.papers.graph_priors.facts import PriorStudyFacts, gather_facts
 from knowstfm.papers.graph_priors.search import chosen_settings, read_trials
-from knowstfm.papers.graph_priors.table import results_table
-from knowstfm.papers.graph_priors.tasks import read_splits, write_arrays
+from knowstfm.papers.graph_priors.table import SeedNoise, results_table
+from knowstfm.papers.graph_priors.tasks import (
+    SplitSettings,
+    download_task,
+    read_tasks,
+    split_task,
+    try_downloads,
+    write_arrays,
+    write_tasks,
+)
 from knowstfm.pipeline.config import ConfigError
 from knowstfm.targets.class_metrics import resampled_auc, roc_auc
 from sklearn.metrics import roc_auc_score
 
-PROTOCOL = splits.Protocol(max_rows=200, max_columns=6, folds=2, validation=0.2, seed=0)
+PROTOCOL = SplitSettings(max_rows=200, max_columns=6, folds=2, validation=0.2, seed=0)
 STUDY = {
     "priors": ["erdos_renyi", "uniform_mixture"],
     "entries": {
@@ -62,20 +70,22 @@ def write_trials(folder, scores):
 
 
 def test_splits_are_cut_stratified_and_nested():
-    task = splits.split_task(simulated_table(columns=9), PROTOCOL)
+    task = split_task(simulated_table(columns=9), PROTOCOL)
     assert task.rows.shape == (200, 6) and task.labels.sum() == 60 and task.minority == 30
     assert (task.test.sum(0) == 1).all() and not (task.test & task.validation).any()
     assert task.validation.sum(1).tolist() == [20, 20]
+    for outer, inner in zip(task.outer, task.inner, strict=True):
+        assert sorted(inner.train + inner.test) == outer.train and len(inner.test) == 20
 
 
 def test_a_download_is_split_like_a_local_table(tmp_path, monkeypatch):
     table = simulated_table()
     served = table.drop(columns="label").astype({"colour": "category"}), table["label"].astype("category")
-    monkeypatch.setattr(splits, "fetch_openml", lambda data_id, **_: {46921: served}[data_id])
-    splits.download_task(plan.tabarena_tasks()["diabetes"], tmp_path / "fetched.parquet")
+    monkeypatch.setattr("sklearn.datasets.fetch_openml", lambda data_id, **_: {46921: served}[data_id])
+    download_task(plan.tabarena_tasks()["diabetes"], tmp_path / "fetched.parquet")
     table.to_parquet(tmp_path / "local.parquet")
-    splits.write_splits(tmp_path.glob("*.parquet"), PROTOCOL, tmp_path / "splits.h5")
-    tasks = read_splits(tmp_path / "splits.h5")
+    write_tasks(tmp_path.glob("*.parquet"), PROTOCOL, tmp_path / "splits.h5")
+    tasks = read_tasks(tmp_path / "splits.h5")
     np.testing.assert_equal(vars(tasks["fetched"]), vars(tasks["local"]))
     np.testing.assert_equal(np.unique(tasks["local"].rows[:, tasks["local"].categorical]), [0, 1, np.nan])
 
@@ -93,16 +103,16 @@ def test_a_task_that_cannot_be_fetched_or_split_costs_only_itself(tmp_path, monk
             raise OSError("HTTP 404")
         return table.drop(columns="label"), table["label"]
 
-    monkeypatch.setattr(splits, "fetch_openml", openml)
+    monkeypatch.setattr("sklearn.datasets.fetch_openml", openml)
     files = plan.task_files({"data_dir": "own", "graph_priors": {"tasks": None}})
-    splits.try_downloads(files, plan.tabarena_tasks())
+    try_downloads(files, plan.tabarena_tasks())
     assert len(files) == 39 and len(asked) == 37
-    left_out = splits.write_splits(files.values(), PROTOCOL, tmp_path / "splits.h5")
-    assert set(read_splits(tmp_path / "splits.h5")) == {"anneal", "diabetes"} == files.keys() - left_out.keys()
+    left_out = write_tasks(files.values(), PROTOCOL, tmp_path / "splits.h5")
+    assert set(read_tasks(tmp_path / "splits.h5")) == {"anneal", "diabetes"} == files.keys() - left_out.keys()
     assert "bare.parquet: it needs a column `label`" in left_out["bare"]
     assert "Could not download" in left_out["Amazon_employee_access"]
     with pytest.raises(ValueError, match=r"no task.*bare\.parquet"):
-        splits.write_splits([own / "bare.parquet"], PROTOCOL, tmp_path / "splits.h5")
+        write_tasks([own / "bare.parquet"], PROTOCOL, tmp_path / "splits.h5")
 
 
 @pytest.mark.parametrize("classes", [2, 4])
@@ -121,7 +131,7 @@ def test_auc_leaves_out_a_class_that_no_row_has():
 
 
 def test_a_folds_test_rows_do_not_reach_its_validation_score(checkpoints):
-    task = splits.split_task(simulated_table(), PROTOCOL)
+    task = split_task(simulated_table(), PROTOCOL)
     test = task.test[0]
     spoilt = replace(task, rows=np.where(test[:, None], task.rows - 7.5, task.rows), labels=task.labels ^ test)
     before, after = (validation_aucs(checkpoints[0], {"task": each}) for each in (task, spoilt))
@@ -129,19 +139,19 @@ def test_a_folds_test_rows_do_not_reach_its_validation_score(checkpoints):
 
 
 def test_each_row_is_predicted_by_its_own_folds_model_without_its_label(checkpoints):
-    task = splits.split_task(simulated_table(), PROTOCOL)
-    pooled = out_of_fold(checkpoints, {"task": task})["task"]
-    for checkpoint, test in zip(checkpoints, task.test, strict=True):
+    task = split_task(simulated_table(), PROTOCOL)
+    pooled = pooled_probabilities(list(map(load_backbone, checkpoints)), task)
+    for checkpoint, test, split in zip(checkpoints, task.test, task.outer, strict=True):
         flipped = replace(task, labels=task.labels ^ test)
-        np.testing.assert_array_equal(pooled[test], predict(load_backbone(checkpoint), flipped, ~test, test))
+        np.testing.assert_array_equal(pooled[test], predict(load_backbone(checkpoint), flipped, split))
 
 
 def test_a_category_of_one_test_row_changes_no_other_row(checkpoints):
     table, model = simulated_table(rows=200), load_backbone(checkpoints[0])
-    plain = splits.split_task(table, PROTOCOL)
+    plain = split_task(table, PROTOCOL)
     test = plain.test[0]
     table.loc[test.argmax(), "colour"] = "indigo"  # sorts between the other two
-    before, after = (predict(model, task, ~test, test) for task in (plain, splits.split_task(table, PROTOCOL)))
+    before, after = (predict(model, task, plain.outer[0]) for task in (plain, split_task(table, PROTOCOL)))
     np.testing.assert_array_equal(before[1:], after[1:])
 
 
@@ -170,7 +180,7 @@ def test_the_seed_test_raises_false_alarms_at_its_level():
 
 def test_a_planted_gain_reaches_the_table_and_the_figures(tmp_path):
     shares = {"a": 0.5, "b": 0.4, "c": 0.3, "rare": 0.05}
-    tasks = {name: splits.split_task(simulated_table(minority=share), PROTOCOL) for name, share in shares.items()}
+    tasks = {name: split_task(simulated_table(minority=share), PROTOCOL) for name, share in shares.items()}
     rng, paths = np.random.default_rng(0), []
     for strength in (0.7, 2.5, 0):
         for _ in STUDY["seeds"]:
@@ -180,15 +190,15 @@ def test_a_planted_gain_reaches_the_table_and_the_figures(tmp_path):
     trials = write_trials(tmp_path, {"erdos_renyi": [[0.6, 0.6]], "feedback": [[0.6, 0.6]]})
     gather_facts(STUDY, tasks, paths, trials).write(tmp_path / "facts")
 
-    facts = Facts.read(tmp_path / "facts")
-    table = results_table(facts)
+    facts = PriorStudyFacts.read(tmp_path / "facts")
+    table = results_table(facts, 0.02)
     _, mixture, untrained = (dict(zip(table.header, row, strict=True)) for row in table.rows)
     assert mixture["Δ (3 tasks)"].value == pytest.approx(0.27, abs=0.04)  # Φ(2.5 / √2) - Φ(0.7 / √2)
     assert mixture["Wins"] == "3 of 3" and mixture["Published AUC"].value == 0.736
     assert untrained["ROC AUC (4 tasks)"].value == pytest.approx(0.5, abs=0.05)
     assert "left out: rare" in table.notes[1] and "Uniform mixture (better)" in table.notes[3]
-    one_seed = results_table(replace(facts, scores=facts.scores.query("seed == 0")))
+    one_seed = results_table(replace(facts, scores=facts.scores.query("seed == 0")), 0.02)
     assert one_seed.rows[1][5] == "not run"
     for plot in (figures.plot_differences, figures.plot_structure, figures.plot_gallery):
-        plot(facts, tmp_path / f"{plot.__name__}.png")
+        write_figure(plot(facts), [tmp_path / f"{plot.__name__}.png"])
         assert (tmp_path / f"{plot.__name__}.png").stat().st_size > 10_000

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from knowstfm.adapt.finetune import TuningSettings, finetune
+from knowstfm.data.retries import ServiceError
 from knowstfm.models.catalog import build_backbone
 from knowstfm.models.checkpoint import load_backbone, pack_backbone, unpack_backbone
 from knowstfm.models.frontier import weights
@@ -107,14 +108,14 @@ def test_every_arm_tunes_and_reloads(frontier, make_task, adaptation):
 
 def test_a_missing_package_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "tabpfn.architectures.tabpfn_v2_6", None)
-    with pytest.raises(weights.Unavailable, match=r"knowstfm\[tabpfn\]"):
+    with pytest.raises(ImportError, match=r"pip install '\.\[tabpfn\]'"):
         build_backbone("tabpfn-v2.6")
 
 
 def test_a_refused_download_says_what_to_do(monkeypatch, tmp_path):
     loading = pytest.importorskip("tabpfn.model_loading")
     monkeypatch.setattr(loading, "download_model", lambda *args, **kwargs: [RuntimeError("gated")])
-    with pytest.raises(weights.Unavailable, match=r"TABPFN_TOKEN.*gated"):
+    with pytest.raises(ServiceError, match=r"TABPFN_TOKEN.*gated"):
         weights.convert("tabpfn-v2.6", tmp_path / "model.safetensors")
     assert not list(tmp_path.iterdir())
 

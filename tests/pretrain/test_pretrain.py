@@ -6,8 +6,7 @@ import pytest
 import torch
 from knowstfm.models.catalog import build_backbone
 from knowstfm.models.checkpoint import load_backbone, read_header
-from knowstfm.pretrain.job import pretrain_backbone
-from knowstfm.pretrain.loop import pretrain
+from knowstfm.pretrain.loop import pretrain, pretrain_backbone
 from knowstfm.pretrain.optimisers import StackedMuon
 from knowstfm.pretrain.recipes import build_recipe
 from knowstfm.priors.catalog import build_prior, write_dump

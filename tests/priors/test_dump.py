@@ -32,7 +32,9 @@ def annotated_prior(draw):
 
 
 def assert_same(first, second):
-    torch.testing.assert_close(vars(first.task), vars(second.task), rtol=0, atol=0, equal_nan=True)
+    assert first.task.target == second.task.target
+    tensors = [vars(each.task) | {"target": None} for each in (first, second)]
+    torch.testing.assert_close(*tensors, rtol=0, atol=0, equal_nan=True)
     assert first.answers.equal(second.answers)
 
 

@@ -7,8 +7,8 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from knowstfm.papers.graph_priors.facts import fingerprint
 from knowstfm.papers.graph_priors.plan import trial_settings
-from knowstfm.papers.graph_priors.structure import fingerprint
 from knowstfm.priors.catalog import build_prior
 from knowstfm.priors.causal.samplers import FAMILIES, sample_graph
 from knowstfm.priors.causal.scm import TOLERANCE, sample_scm

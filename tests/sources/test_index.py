@@ -74,7 +74,7 @@ def test_one_huge_group_is_never_expanded():
 def test_newer_and_broken_files_are_refused(tmp_path, monkeypatch):
     path = tmp_path / "index.npz"
     with monkeypatch.context() as patch:
-        patch.setattr(index_module, "FORMAT_VERSION", 2)
+        patch.setattr(index_module, "versioned", lambda header: {"format_version": 2, **header})
         random_case(0)[0].save(path)
     with pytest.raises(ValueError, match=r"format version 2.*Upgrade"):
         GraphIndex.load(path)

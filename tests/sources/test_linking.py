@@ -10,12 +10,11 @@ import pytest
 import yaml
 from knowstfm.data.retries import Retries, ServiceError
 from knowstfm.data.sheets import Sheet
-from knowstfm.graphs.prompts import choice_prompt, proposal_prompt
+from knowstfm.graphs.gemini import choice_prompt, proposal_prompt
 from knowstfm.graphs.settings import LinkSettings
 from knowstfm.graphs.wikidata.linking import link_columns
 from knowstfm.graphs.wikidata.sparql import find_edges
-from knowstfm.papers.knowstfm.graph_facts import mapping_statistics
-from knowstfm.papers.knowstfm.llm_graph import llm_direct_graph
+from knowstfm.papers.knowstfm.table_graphs import llm_direct_graph, mapping_statistics
 
 TRIPLES = """@prefix wd: <http://www.wikidata.org/entity/> . @prefix wdt: <http://www.wikidata.org/prop/direct/> .
 wd:Q1 wdt:P828 wd:Q2 ; wdt:P527 wd:Q10 ; wdt:P1343 wd:Q99 ; wdt:P31 wd:Q20 ; wdt:P2067 "1.5" .

@@ -12,8 +12,8 @@ from knowstfm.data.sheets import Sheet, read_sheet
 from knowstfm.data.simulated import Simulation, simulate_panel, write_simulated_graph
 from knowstfm.graphs.sources import load_graph
 from knowstfm.papers.knowstfm.datasets import fetch_table, prepare_table, sample_network
-from knowstfm.papers.knowstfm.llm_graph import llm_direct_graph
-from knowstfm.papers.knowstfm.resources import read_cumida_sheet
+from knowstfm.papers.knowstfm.resources import panel_sources
+from knowstfm.papers.knowstfm.table_graphs import llm_direct_graph
 
 RESOURCES = Path(__file__).parents[2] / "resources"
 SHEET = Sheet("toy", "A toy.", {"size": "how big", "kind": "which"}, "risk", categorical=["kind"])
@@ -52,7 +52,7 @@ probability ( slip | wet ) {
 
 
 def test_the_sheets_hold_the_papers_data_sets():
-    panels = read_cumida_sheet(RESOURCES / "cumida.yaml")
+    panels = panel_sources()
     assert len(panels) == 42
     assert panels["Renal_GSE6344_U133B"].url.endswith("/Renal/GSE6344_U133B/Renal_GSE6344_U133B.csv")
     sheets = [read_sheet(path) for path in sorted((RESOURCES / "datasets").iterdir(), key=lambda p: p.name.lower())]

@@ -6,7 +6,7 @@ import torch
 from knowstfm import build_backbone
 from knowstfm.graphs.index import GraphIndex
 from knowstfm.papers.knowstfm.arms import Arm
-from knowstfm.papers.knowstfm.scoring import Training, score_splits
+from knowstfm.papers.knowstfm.scoring import TrainingSet, score_splits
 from knowstfm.papers.knowstfm.splits import split_dataset
 
 GENES = [f"G{gene:02d}" for gene in range(40)]
@@ -45,7 +45,7 @@ def test_the_papers_sweep_has_72_points_with_alpha_at_twice_the_rank(configure):
 
 @pytest.mark.parametrize("width", [1, 4])
 def test_a_sweep_keeps_each_splits_point_with_the_lowest_validation_loss(model, panel, monkeypatch, width):
-    trainings = [Training(panel[GENES], panel["label"].to_numpy(), seed) for seed in (0, 1)]
+    trainings = [TrainingSet(panel[GENES], panel["label"].to_numpy(), seed) for seed in (0, 1)]
     rates = [1e-7, 3e-2, 1e-4]
     alone = [Arm(model, TUNING | {"learning_rate": rate}, graph=STAR).fit(trainings) for rate in rates]
     losses = np.array([[fitted.tuning_.loss_after for fitted, _ in results] for results in alone])

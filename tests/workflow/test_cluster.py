@@ -6,23 +6,38 @@ from pathlib import Path
 import pytest
 import torch
 import yaml
+from knowstfm.data.retries import ServiceError
 from knowstfm.models.checkpoint import load_backbone
 from knowstfm.models.frontier import weights
-from knowstfm.papers.knowstfm import rehearsal, supplies
+from knowstfm.papers.knowstfm import availability
+from knowstfm.papers.knowstfm.availability import Availability
 from knowstfm.papers.knowstfm.grid import Cell, Grid
 from knowstfm.papers.knowstfm.outputs import parts_behind
 from knowstfm.papers.knowstfm.resources import sheet_for_values, sheets
-from knowstfm.papers.knowstfm.supplies import Supplies
-from knowstfm.papers.planning.batches import GROUPS, TRIAL_SCORES, TRIALS, batch_of
-from knowstfm.papers.planning.costs import Work, cell_work, minutes_to_ask, pretraining_work
-from knowstfm.papers.planning.forecast import downloads, gaps, knowstfm_jobs, prior_study_jobs, submissions
-from knowstfm.papers.planning.readiness import verdict
-from knowstfm.pipeline.cluster import Cluster, user_profile
+from knowstfm.papers.planning import rehearsal
+from knowstfm.papers.planning.check import (
+    downloads,
+    knowstfm_jobs,
+    missing_inputs,
+    prior_study_jobs,
+    submissions,
+    verdict,
+)
+from knowstfm.papers.planning.jobs import (
+    GROUPS,
+    TRIAL_SCORES,
+    TRIALS,
+    Work,
+    batch_of,
+    cell_work,
+    minutes_to_ask,
+    pretraining_work,
+)
+from knowstfm.pipeline.cluster import Cluster, job_device, machine_settings, user_profile
 from knowstfm.pipeline.config import ConfigError
 from knowstfm.pipeline.failures import forget_saves
 from knowstfm.pipeline.location import WORKFLOW
-from knowstfm.pipeline.machine import job_device, machine_settings
-from knowstfm.pretrain.job import pretrain_backbone
+from knowstfm.pretrain.loop import pretrain_backbone
 
 SHIPPED = ["--profile", str(WORKFLOW / "slurm")]
 
@@ -30,7 +45,7 @@ SHIPPED = ["--profile", str(WORKFLOW / "slurm")]
 @pytest.fixture(autouse=True)
 def bare_machine(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "home"))
-    for name in (*supplies.KEY_VARIABLES, "SLURM_STEP_GPUS", "SLURM_JOB_GPUS", "SLURM_GPUS_ON_NODE"):
+    for name in (*availability.KEY_VARIABLES, "SLURM_STEP_GPUS", "SLURM_JOB_GPUS", "SLURM_GPUS_ON_NODE"):
         monkeypatch.delenv(name, raising=False)
 
 
@@ -55,6 +70,12 @@ def test_the_profile_is_copied_out_once_and_the_users_edit_is_read(tmp_path):
     assert Cluster.from_command(SHIPPED).has_gpus and not Cluster.from_command(["--cores", "2"]).submits
     with pytest.raises(ConfigError, match="should list `partitions`"):
         edited(short={})
+
+
+def test_shared_submissions_are_refused_without_the_turn_that_keeps_them_to_one_gpu():
+    assert Cluster.from_command([*SHIPPED, "--resources", "gpu=4", "turn=1"]).submits
+    with pytest.raises(ConfigError, match="needs `turn=1` too"):
+        Cluster.from_command([*SHIPPED, "--resources", "gpu=4"])
 
 
 def test_unknown_partitions_are_refused_with_lines_that_pass(sinfo):
@@ -93,8 +114,8 @@ def test_the_fullest_run_takes_under_2000_submissions(configure, monkeypatch):
         (path := Path("downloads", name)).parent.mkdir(parents=True, exist_ok=True)
         path.touch()
     monkeypatch.setenv("GEMINI_API_KEY", "never used")
-    monkeypatch.setattr(supplies, "find_spec", lambda name: True)
-    everything, cluster = Supplies(Grid(configure(paid_calls=True))), Cluster.from_command(SHIPPED)
+    monkeypatch.setattr(availability, "find_spec", lambda name: True)
+    everything, cluster = Availability(Grid(configure(paid_calls=True))), Cluster.from_command(SHIPPED)
     assert not everything.notices(part for track in ("panels", "general") for part in everything.grid.parts(track))
     jobs = knowstfm_jobs(everything) + prior_study_jobs(everything.config)
     assert len(jobs) > 10_000 and submissions(jobs, cluster) <= 2000
@@ -103,7 +124,7 @@ def test_the_fullest_run_takes_under_2000_submissions(configure, monkeypatch):
 
 
 def test_cells_share_a_submission_only_if_they_wait_for_the_same_things(configure):
-    grid, needs = (planned := Supplies(Grid(configure()))).grid, {}
+    grid, needs = (planned := Availability(Grid(configure()))).grid, {}
     for cell in planned.all_cells():
         pretrained = "prior" in grid.config["models"].get(cell.model, {}) and cell.model
         waits = cell.dataset, pretrained, grid.source(grid.tracks[cell.dataset], cell.arm), cell_work(grid, cell).trains
@@ -137,10 +158,10 @@ def test_a_table_plans_only_the_sweeps_and_data_sets_that_it_shows(configure):
 
 
 def test_a_missing_key_or_weights_are_named_as_what_they_are(configure, monkeypatch):
-    monkeypatch.setattr(supplies, "find_spec", lambda name: name == "tabicl")
-    keyless = Supplies(Grid(configure(paid_calls=True)))
+    monkeypatch.setattr(availability, "find_spec", lambda name: name == "tabicl")
+    keyless = Availability(Grid(configure(paid_calls=True)))
     assert not keyless.can_run(Cell("glass", "all", "default", "knowstfm"))
-    text = "\n".join(gaps(keyless))
+    text = "\n".join(missing_inputs(keyless))
     assert "paid_calls is true, but GEMINI_API_KEY is not set" in text
     assert "TabICL v2: its weights are absent" in text and "TabPFN v2.6: install the extra" in text
 
@@ -149,7 +170,9 @@ def test_what_data_dir_holds_is_not_downloaded_however_it_is_spelt(configure, tm
     for name in ("xdomain/glass.csv", "tabarena/anneal.parquet", "kg/kg.csv"):
         (path := tmp_path / "own" / name).parent.mkdir(parents=True)
         path.touch()
-    relative, absolute = (Supplies(Grid(configure(data_dir=name))) for name in ("own/../own", str(tmp_path / "own")))
+    relative, absolute = (
+        Availability(Grid(configure(data_dir=name))) for name in ("own/../own", str(tmp_path / "own"))
+    )
     assert relative.sources() == absolute.sources()
     counts = dict(line.split()[:2] for line in downloads(relative))
     assert (counts["downloads/xdomain/:"], counts["downloads/tabarena/:"]) == ("11", "37")
@@ -181,6 +204,6 @@ def test_tabpfn_is_never_let_to_prompt(monkeypatch, tmp_path):
     loading = pytest.importorskip("tabpfn.model_loading")
     monkeypatch.delenv(weights.NO_LOGIN, raising=False)
     monkeypatch.setattr(loading, "download_model", lambda *_, **__: [RuntimeError(os.environ["TABPFN_NO_BROWSER"])])
-    with pytest.raises(weights.Unavailable, match="The cause: 1"):
-        weights.download("tabpfn-v2.6", tmp_path)
+    with pytest.raises(ServiceError, match="The cause: 1"):
+        weights.download_weights("tabpfn-v2.6", tmp_path)
     assert weights.NO_LOGIN not in os.environ

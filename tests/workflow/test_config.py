@@ -5,9 +5,9 @@ from operator import getitem
 
 import pytest
 import yaml
+from knowstfm.papers.knowstfm.availability import Availability
 from knowstfm.papers.knowstfm.grid import Cell, Grid, Part
-from knowstfm.papers.knowstfm.jobs import arm_entry
-from knowstfm.papers.knowstfm.supplies import Supplies
+from knowstfm.papers.planning.jobs import arm_entry
 from knowstfm.pipeline.config import ConfigError, validate
 from knowstfm.pipeline.location import WORKFLOW
 
@@ -75,7 +75,7 @@ def test_values_typed_as_text_are_read(configure):
 )
 def test_a_reference_to_nothing_is_refused(configure, override, message):
     with pytest.raises(ConfigError, match=message):
-        Supplies(Grid(configure(**override)))
+        Availability(Grid(configure(**override)))
 
 
 def test_untuned_graph_arms_are_only_for_models_that_read_graphs(configure):
@@ -86,9 +86,9 @@ def test_untuned_graph_arms_are_only_for_models_that_read_graphs(configure):
 
 def test_a_setting_reaches_only_the_arms_that_use_it(configure):
     def entries(**tuning):
-        supplies = Supplies(Grid(configure(tuning=tuning)))
+        available = Availability(Grid(configure(tuning=tuning)))
         arms = ("zero_shot", "full", "lora", "knowstfm")
-        return {arm: arm_entry(supplies, Cell("glass", "all", "default", arm)) for arm in arms}
+        return {arm: arm_entry(available, Cell("glass", "all", "default", arm)) for arm in arms}
 
     def changed(**tuning):
         return [arm for arm, entry in entries(**tuning).items() if entry != entries()[arm]]
@@ -107,13 +107,13 @@ def test_an_exception_sets_the_tuning_of_its_own_cells_alone(configure):
 
 
 def test_without_a_qid_file_only_the_random_control_runs_on_the_papers_density(configure, tmp_path):
-    supplies = Supplies(Grid(configure(qids=str(tmp_path))))
-    assert not supplies.can_run(Cell("cirrhosis", "all", "default", "knowstfm"))
-    assert arm_entry(supplies, Cell("cirrhosis", "all", "default", "random_graph"))["density"] == 0.647
+    available = Availability(Grid(configure(qids=str(tmp_path))))
+    assert not available.can_run(Cell("cirrhosis", "all", "default", "knowstfm"))
+    assert arm_entry(available, Cell("cirrhosis", "all", "default", "random_graph"))["density"] == 0.647
     (tmp_path / "cirrhosis.yaml").touch()
-    supplies = Supplies(supplies.grid)
-    assert supplies.can_run(Cell("cirrhosis", "all", "default", "knowstfm"))
-    assert "density" not in arm_entry(supplies, Cell("cirrhosis", "all", "default", "random_graph"))
+    available = Availability(available.grid)
+    assert available.can_run(Cell("cirrhosis", "all", "default", "knowstfm"))
+    assert "density" not in arm_entry(available, Cell("cirrhosis", "all", "default", "random_graph"))
 
 
 def test_the_conda_environments_hold_the_pinned_dependencies():

@@ -13,10 +13,10 @@ from itertools import combinations
 import pandas as pd
 import pytest
 import yaml
+from knowstfm.papers.knowstfm.availability import Availability
 from knowstfm.papers.knowstfm.grid import Grid
 from knowstfm.papers.knowstfm.resources import panel_sources, sheets
-from knowstfm.papers.knowstfm.supplies import Supplies
-from knowstfm.papers.planning.forecast import knowstfm_jobs, prior_study_jobs, submissions
+from knowstfm.papers.planning.check import knowstfm_jobs, prior_study_jobs, submissions
 from knowstfm.pipeline.cluster import Cluster
 from knowstfm.pipeline.location import WORKFLOW
 
@@ -239,8 +239,8 @@ def test_both_papers_plan_on_slurm_as_forecast_and_fetch_has_all_their_downloads
     jobs = counted(output)
     assert (jobs["download_panel"], jobs["pretrain"], jobs["paper_table"], jobs["paper_figure"]) == (2, 8, 31, 5)
 
-    supplies = Supplies(Grid(configure(**chosen)))
-    forecast = submissions(knowstfm_jobs(supplies) + prior_study_jobs(supplies.config), Cluster.from_command(profile))
+    available = Availability(Grid(configure(**chosen)))
+    forecast = submissions(knowstfm_jobs(available) + prior_study_jobs(available.config), Cluster.from_command(profile))
     alone = [rule for rule in re.findall(r"^rule (\w+):", output, re.MULTILINE) if rule in SUBMITTED_ALONE]
     assert output.count("] Group job ") + len(alone) == forecast
     requests = re.findall(r"rule (\w+):\n(?: .*\n)*? +resources: (.*)", output)

@@ -1,5 +1,5 @@
 import pytest
-from knowstfm.papers.knowstfm.supplies import revision
+from knowstfm.papers.knowstfm.availability import revision
 from knowstfm.pipeline.digest import _parse, digest_sources
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from knowstfm.evaluation.splits import assign_folds
-from knowstfm.papers.knowstfm.splits import rank_columns, read_splits, select_columns, split_dataset, write_splits
+from knowstfm.papers.knowstfm.splits import cut_ranking, rank_columns, read_splits, split_dataset, write_splits
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -31,7 +31,7 @@ def test_test_rows_and_their_labels_change_no_selection(panel):
 
 def test_a_selection_is_the_best_columns_and_others_apart_from_them(panel, tmp_path):
     ranked = [rank_columns(panel, split, 50, 10) for split in split_dataset(panel, [0], 3)]
-    chosen = [select_columns(split, top=3, random=7) for split in ranked]
+    chosen = [cut_ranking(split, top=3, random=7) for split in ranked]
     assert all(len(set(split.columns)) == 10 and {"G00", "G01", "G02"} <= set(split.columns) for split in chosen)
     assert chosen[0].columns != chosen[1].columns
     write_splits(chosen, tmp_path / "splits.json")
@@ -41,5 +41,5 @@ def test_a_selection_is_the_best_columns_and_others_apart_from_them(panel, tmp_p
 def test_the_random_selection_owes_nothing_to_the_labels(panel):
     split = split_dataset(panel, [0], 3)[0]
     relabelled = panel.assign(label=panel["label"].sample(frac=1, random_state=0).to_numpy())
-    first, second = (select_columns(rank_columns(table, split, 10, 10), 0, 10) for table in (panel, relabelled))
+    first, second = (cut_ranking(rank_columns(table, split, 10, 10), 0, 10) for table in (panel, relabelled))
     assert first.columns == second.columns

@@ -1,7 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from knowstfm.evaluation.comparisons import bootstrap_interval, compare, holm, judge_interval, mean_ranks
+from knowstfm.evaluation.comparisons import compare, judge_interval
+from knowstfm.papers.significance import holm, mean_ranks
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
@@ -14,14 +15,12 @@ def test_tests_and_intervals_agree_with_their_references(seed):
     assert (result.low, result.high) == pytest.approx(tuple(stats.ttest_rel(first, second).confidence_interval()))
     assert result.p == pytest.approx(stats.wilcoxon(first, second).pvalue)
     assert (mirrored.mean, mirrored.wins, mirrored.p) == (-result.mean, result.losses, result.p)
-    low, high = bootstrap_interval(first, second)
-    assert result.low < low < result.mean < high < result.high
     assert holm(p / 10) == pytest.approx(multipletests(p / 10, method="holm")[1])
 
 
 def test_equal_scores_tie_whatever_their_last_bits():
     result = compare([0.1 + 0.2] * 8, [0.3] * 8)
-    assert (result.ties, result.p) == (8, 1.0)
+    assert (result.count, result.wins, result.losses, result.p) == (8, 0, 0, 1.0)
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -5,21 +5,23 @@ import subprocess
 import pandas as pd
 import pytest
 from knowstfm.models.catalog import BACKBONES, build_backbone
-from knowstfm.papers.graph_priors.facts import Facts as StudyFacts
+from knowstfm.papers.graph_priors.facts import PriorStudyFacts
 from knowstfm.papers.graph_priors.table import results_table
 from knowstfm.papers.knowstfm.grid import Grid
 from knowstfm.papers.knowstfm.outputs import FIGURES, TABLES, facts_behind
+from knowstfm.papers.knowstfm.report.captions import slot_count
 from knowstfm.papers.knowstfm.report.figures import build_figure
 from knowstfm.papers.knowstfm.report.paper_tables import build_table
-from knowstfm.papers.knowstfm.report.slots import slot_count
 from knowstfm.papers.knowstfm.resources import dataset_names
 from knowstfm.papers.knowstfm.scores import read_parts
-from knowstfm.papers.table import NOT_RUN, Number, Table, to_csv, to_latex, to_markdown
+from knowstfm.papers.table import NOT_RUN, Number, PaperTable, to_csv, to_latex, to_markdown
 from knowstfm.pipeline.location import WORKFLOW
 
 PANELS = dataset_names("panels")[:12]
 NANO = ["nanotabicl-big-base", "nanotabpfn-big-base"]
-HOSTILE = Table("100% of a_b & `--c`", ["=name", "Δ"], [["=1+1", Number(-0.5, 0.1, "**")], ["[a|b] <i>#$_{~^\\", 3]])
+HOSTILE = PaperTable(
+    "100% of a_b & `--c`", ["=name", "Δ"], [["=1+1", Number(-0.5, 0.1, "**")], ["[a|b] <i>#$_{~^\\", 3]]
+)
 
 
 @pytest.fixture(scope="module")
@@ -197,7 +199,7 @@ def test_tables_6_and_8_count_tables_and_batches_and_point_out_another_pool(grid
 
 
 def test_the_study_of_priors_calls_a_tie_only_inside_the_margin():
-    facts = StudyFacts.read(WORKFLOW / "results/laptop/facts/graph_priors")
+    facts = PriorStudyFacts.read(WORKFLOW / "results/laptop/facts/graph_priors")
     for margin, verdict in [(0.02, "inconclusive"), (0.5, "tie")]:
         assert cells(results_table(facts, margin), "Uniform mixture")["Verdict"] == verdict
 

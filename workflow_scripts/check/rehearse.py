@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from knowstfm.io.storage import write_record
 from knowstfm.papers.planning.rehearsal import rehearse
+from knowstfm.pipeline.cluster import machine_settings
 from knowstfm.pipeline.logs import logged
-from knowstfm.pipeline.machine import machine_settings
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -6,8 +6,8 @@ from knowstfm.io.storage import write_record
 from knowstfm.papers.knowstfm.arms import load_arm
 from knowstfm.papers.knowstfm.attention import attention_facts
 from knowstfm.papers.knowstfm.splits import read_columns, read_splits
+from knowstfm.pipeline.cluster import machine_settings
 from knowstfm.pipeline.logs import logged
-from knowstfm.pipeline.machine import machine_settings
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

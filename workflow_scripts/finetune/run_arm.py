@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 from knowstfm.papers.knowstfm.arms import load_arm
 from knowstfm.papers.knowstfm.scoring import run_cell
+from knowstfm.pipeline.cluster import machine_settings
 from knowstfm.pipeline.failures import sparing_the_batch
 from knowstfm.pipeline.logs import logged
-from knowstfm.pipeline.machine import machine_settings
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from knowstfm.papers.graph_priors.splits import download_task
+from knowstfm.papers.graph_priors.tasks import download_task
 from knowstfm.pipeline.logs import logged
 
 if TYPE_CHECKING:

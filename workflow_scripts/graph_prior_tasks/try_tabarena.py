@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from knowstfm.papers.graph_priors.plan import tabarena_tasks, task_files
-from knowstfm.papers.graph_priors.splits import try_downloads
+from knowstfm.papers.graph_priors.tasks import try_downloads
 from knowstfm.pipeline.logs import logged
 
 if TYPE_CHECKING:

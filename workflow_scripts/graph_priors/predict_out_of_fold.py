@@ -2,13 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from knowstfm.papers.graph_priors.evaluate import out_of_fold
-from knowstfm.papers.graph_priors.tasks import read_splits, write_arrays
+from knowstfm.models.checkpoint import load_backbone
+from knowstfm.papers.graph_priors.evaluate import pooled_probabilities
+from knowstfm.papers.graph_priors.tasks import read_tasks, write_arrays
 from knowstfm.pipeline.logs import logged
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    pooled = out_of_fold(snakemake.input.checkpoints, read_splits(snakemake.input.splits))
-    write_arrays({task: {"probabilities": values} for task, values in pooled.items()}, snakemake.output.predictions)
+    models, tasks = list(map(load_backbone, snakemake.input.checkpoints)), read_tasks(snakemake.input.splits)
+    pooled = {name: {"probabilities": pooled_probabilities(models, task)} for name, task in tasks.items()}
+    write_arrays(pooled, snakemake.output.predictions)

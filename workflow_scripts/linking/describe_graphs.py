@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from knowstfm.data.sheets import Sheet
 from knowstfm.graphs.settings import LinkSettings
 from knowstfm.io.storage import write_record
-from knowstfm.papers.knowstfm.graph_facts import graph_facts
+from knowstfm.papers.knowstfm.table_graphs import graph_facts
 from knowstfm.pipeline.logs import logged
 
 if TYPE_CHECKING:

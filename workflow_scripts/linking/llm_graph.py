@@ -4,16 +4,18 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from filelock import FileLock
 from knowstfm.data.sheets import Sheet
 from knowstfm.graphs.settings import LinkSettings
 from knowstfm.graphs.sources import load_graph
-from knowstfm.papers.knowstfm.llm_graph import llm_direct_graph
+from knowstfm.papers.knowstfm.table_graphs import llm_direct_graph
+from knowstfm.pipeline.location import SERVICES_LOCK
 from knowstfm.pipeline.logs import logged
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with logged(snakemake.log[0]):
+with logged(snakemake.log[0]), FileLock(SERVICES_LOCK):
     settings = LinkSettings(paid_calls=snakemake.config["paid_calls"], **snakemake.config["linking"])
     graph = llm_direct_graph(Sheet(**snakemake.params.sheet), snakemake.params.cache, settings)
     load_graph(graph).save(snakemake.output.graph)

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from knowstfm.io.storage import write_record
 from knowstfm.models.checkpoint import read_header
+from knowstfm.pipeline.cluster import machine_settings
 from knowstfm.pipeline.logs import logged
-from knowstfm.pipeline.machine import machine_settings
-from knowstfm.pretrain.job import pretrain_backbone
+from knowstfm.pretrain.loop import pretrain_backbone
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from knowstfm.papers.knowstfm.splits import read_splits, select_columns, write_splits
+from knowstfm.papers.knowstfm.splits import cut_ranking, read_splits, write_splits
 from knowstfm.pipeline.logs import logged
 
 if TYPE_CHECKING:
@@ -10,4 +10,4 @@ if TYPE_CHECKING:
 
 with logged(snakemake.log[0]):
     ranked = read_splits(snakemake.input.splits)
-    write_splits([select_columns(split, **snakemake.params.selection) for split in ranked], snakemake.output.splits)
+    write_splits([cut_ranking(split, **snakemake.params.selection) for split in ranked], snakemake.output.splits)

@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING
 
 from knowstfm.io.storage import read_records
+from knowstfm.papers.figure import write_figure
 from knowstfm.papers.knowstfm.grid import Grid
-from knowstfm.papers.knowstfm.report.figures import build_figure, write_figure
+from knowstfm.papers.knowstfm.report.figures import build_figure
 from knowstfm.papers.knowstfm.scores import read_parts
 from knowstfm.pipeline.logs import logged
 

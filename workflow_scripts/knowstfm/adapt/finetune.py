@@ -27,8 +27,6 @@ from knowstfm.models.device import autocast
 from knowstfm.models.task import Episode
 from knowstfm.targets.base import Target
 
-__all__ = ["TuningJob", "TuningReport", "TuningSettings", "finetune", "finetune_many"]
-
 log = logging.getLogger(__name__)
 
 
@@ -95,9 +93,18 @@ def finetune(
 def finetune_many(
     model: Backbone, jobs: Sequence[TuningJob], together: int | None = None
 ) -> list[tuple[Backbone, TuningReport]]:
-    """What `finetune` gives for each job. Up to `together` sweep points or folds of one shape share each pass.
+    """A tuned copy of `model` for each job, with its report.
 
-    A group that runs out of memory starts again as two halves. Its seeds decide its results, so they stay the same.
+    Up to `together` sweep points or folds of one shape share each pass. A group that runs out of memory starts again
+    as two halves. Its seeds decide its results, so they stay the same.
+
+    Examples
+    --------
+    >>> from knowstfm import build_backbone
+    >>> model = build_backbone("nanotabpfn-small", width=8, heads=2, hidden=8, layers=1)
+    >>> job = TuningJob(torch.eye(12), torch.arange(12) % 2, 2, TuningSettings("lora", max_steps=2), seed=0)
+    >>> [report.steps for tuned, report in finetune_many(model, [job])]
+    [2]
     """
     for job in jobs:
         model.check(len(job.rows), job.rows.shape[1], job.target.outputs, tuning=True)

@@ -19,6 +19,14 @@ PAPER_SCHEDULE = ("hard", "soft", "soft")
 
 @dataclass(frozen=True)
 class TuningSettings:
+    """What is trained, and for how long. `adaptation` is "full", "lora", or "knowstfm": LoRA and graph slots.
+
+    Examples
+    --------
+    >>> TuningSettings(schedule=("hard", "soft")).slots(blocks=3)
+    ('hard', 'soft', 'soft')
+    """
+
     adaptation: str = "knowstfm"
     max_steps: int = 500
     patience: int | None = 25  # evaluations without a better validation loss; None never stops early
@@ -56,7 +64,14 @@ class TuningSettings:
 
 @dataclass(frozen=True)
 class TuningJob:
-    """One table to tune on, and how."""
+    """One table to tune on, and how.
+
+    Examples
+    --------
+    >>> import torch
+    >>> TuningJob(torch.zeros(12, 3), torch.arange(12) % 2, 2, TuningSettings("lora"), seed=0).target.outputs
+    2
+    """
 
     rows: Tensor  # (R, C) float32, NaN where missing
     labels: Tensor  # (R,), as the target encodes them

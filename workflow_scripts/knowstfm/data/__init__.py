@@ -1,1 +1,1 @@
-"""The papers' data sets: fetching and preparing them."""
+"""Genes, probes, sheets and simulated panels, and the downloads behind them."""

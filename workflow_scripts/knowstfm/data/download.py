@@ -3,6 +3,8 @@
 import hashlib
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import requests
 import urllib3
@@ -42,6 +44,20 @@ def cached_download(url: str, name: str, checksum: str | None = None, retries: R
     """The file `name` in the user's cache, downloaded on first use."""
     path = cache_dir() / name
     return path if path.exists() else download(url, path, checksum, retries)
+
+
+def download_openml(data_id: int, path: str | PathLike[str], **options: Any) -> Any:
+    """scikit-learn's reply, with data frames. `path` is where a user should save the table if this fails."""
+    from sklearn.datasets import fetch_openml
+
+    try:
+        # scikit-learn checks OpenML's MD5 and retries. Its cache could keep a bad reply, so it gets one to throw away.
+        with TemporaryDirectory() as cache:
+            return fetch_openml(data_id=data_id, as_frame=True, data_home=cache, **options)
+    except (OSError, ValueError) as error:
+        raise ServiceError(
+            f"Could not download OpenML's data set {data_id}: {error}. Fetch it another way and save it as {path}."
+        ) from error
 
 
 def _transfer(url: str, path: Path, algorithm: str, timeout: int, name: str, decode: bool = True) -> str:

@@ -72,7 +72,16 @@ class GeneNames:
 
 
 def read_hgnc(path: str | PathLike[str]) -> GeneNames:
-    """Read HGNC's complete set, or any tab-separated selection of its columns."""
+    """Read HGNC's complete set, or any tab-separated selection of its columns.
+
+    Examples
+    --------
+    >>> from tempfile import NamedTemporaryFile
+    >>> with NamedTemporaryFile("w") as file:
+    ...     print("symbol\\talias_symbol\\nERBB2\\tHER2|NEU", file=file, flush=True)
+    ...     read_hgnc(file.name).resolve("her2")
+    'ERBB2'
+    """
     with reading(path), input_file(path).open_text() as text:
         wanted = {*_PRECEDENCE, "status"}
         rows = pd.read_csv(text, sep="\t", dtype=str, keep_default_na=False, usecols=wanted.__contains__)
@@ -91,7 +100,13 @@ def read_hgnc(path: str | PathLike[str]) -> GeneNames:
 
 
 def load_hgnc(retries: Retries | None = None) -> GeneNames:
-    """HGNC's current names, downloaded to the cache on first use."""
+    """HGNC's current names, downloaded to the cache on first use.
+
+    Examples
+    --------
+    >>> load_hgnc().resolve("HER2")  # doctest: +SKIP
+    'ERBB2'
+    """
     return read_hgnc(cached_download(HGNC_URL, "hgnc_complete_set.txt", retries=retries))
 
 
@@ -114,6 +129,13 @@ def merge_genes(
     The mean is taken within each sample, so neither labels nor other samples affect it. An ambiguous name is never
     guessed: it stays as given, or is dropped if it occurs twice, since its columns are then different genes.
     Probes of no gene or of several ("A /// B") are dropped. `spell` gives a human symbol another species' case.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"2-Sep": [1.0], "SEPTIN2": [3.0]})
+    >>> merged, report = merge_genes(table, GeneNames())
+    >>> merged.to_dict("list"), report.renamed
+    ({'SEPTIN2': [2.0]}, {'2-Sep': 'SEPTIN2'})
     """
     given = [str(name).strip() for name in table.columns]
     names = given if probes is None else [probes.get(name, "") for name in given]

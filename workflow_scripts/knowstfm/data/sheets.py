@@ -11,7 +11,13 @@ import yaml
 
 @dataclass(frozen=True)
 class Sheet:
-    """Linking sees the first three fields and nothing else."""
+    """A table's name, description and columns in words. Linking sees these three fields and nothing else.
+
+    Examples
+    --------
+    >>> list(Sheet("glass", "Forensic glass analyses.", {"Na": "sodium", "Mg": "magnesium"}).columns)
+    ['Na', 'Mg']
+    """
 
     name: str
     description: str

@@ -33,7 +33,14 @@ class Simulation:
 
 
 def simulate_panel(seed: int, simulation: Simulation | None = None) -> pd.DataFrame:
-    """A prepared data set on a log2 scale. Every seed gives another panel that the one simulated graph describes."""
+    """A prepared data set on a log2 scale. Every seed gives another panel that the one simulated graph describes.
+
+    Examples
+    --------
+    >>> panel = simulate_panel(0, Simulation(samples=20))
+    >>> panel.shape, list(panel.columns[:2])
+    ((20, 402), ['sample', 'label'])
+    """
     plan, rng = simulation or Simulation(), np.random.default_rng(seed)
     labels = rng.permutation(np.arange(plan.samples) % plan.classes)
     activity = rng.normal(size=(plan.samples, plan.pathways))

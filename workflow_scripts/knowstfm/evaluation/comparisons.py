@@ -4,15 +4,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
-Verdict = Literal["better", "worse", "tie", "inconclusive"]
+Judgement = Literal["better", "worse", "tie", "inconclusive"]
 
 LEVEL = 0.05
 _FEW_PAIRS = 13  # up to here, SciPy's test goes through every pattern of signs when ranks tie
-_DIGITS = 12  # means of equal scores taken in another order differ in their last bits, and must still tie
+DIGITS = 12  # means of equal scores taken in another order differ in their last bits, and must still tie
 
 
 @dataclass(frozen=True)
@@ -27,10 +26,6 @@ class Comparison:
     losses: int
     p: float  # Wilcoxon's signed-rank test, two-sided
 
-    @property
-    def ties(self) -> int:
-        return self.count - self.wins - self.losses
-
 
 def compare(first: ArrayLike, second: ArrayLike) -> Comparison:
     """Compare scores that are paired by position. A pair with a missing score is left out."""
@@ -42,7 +37,7 @@ def compare(first: ArrayLike, second: ArrayLike) -> Comparison:
     return Comparison(count, mean, mean - margin, mean + margin, int(sum(unequal > 0)), int(sum(unequal < 0)), p)
 
 
-def judge_interval(low: float, high: float, margin: float) -> Verdict:
+def judge_interval(low: float, high: float, margin: float) -> Judgement:
     """What an interval for a difference (first minus second) says of the first.
 
     A tie needs the whole interval inside ±`margin`, and then holds even if the interval leaves out zero: the difference
@@ -53,51 +48,6 @@ def judge_interval(low: float, high: float, margin: float) -> Verdict:
     if low > 0:
         return "better"
     return "worse" if high < 0 else "inconclusive"
-
-
-def judge_test(low: float, high: float, margin: float, p: float) -> Verdict:
-    """`judge_interval` for one of several tests: better and worse also need the corrected `p` to be significant."""
-    verdict = judge_interval(low, high, margin)
-    return verdict if verdict == "tie" or p < LEVEL else "inconclusive"
-
-
-def smallest_p(count: int) -> float:
-    """What Wilcoxon's test gives when all of `count` pairs point the same way."""
-    return 2 / 2**count
-
-
-def bootstrap_interval(first: ArrayLike, second: ArrayLike, seed: int = 0) -> tuple[float, float]:
-    """The paired bootstrap's 95% percentile interval for the mean of first minus second."""
-    differences = _differences(first, second)
-    means = np.random.default_rng(seed).choice(differences, (10_000, len(differences))).mean(axis=1)
-    low, high = np.quantile(means, [LEVEL / 2, 1 - LEVEL / 2])
-    return float(low), float(high)
-
-
-def holm(p_values: ArrayLike) -> NDArray[np.float64]:
-    """Holm's correction for a family of tests, in the order given."""
-    p = np.asarray(p_values, dtype=float)
-    order = np.argsort(p)
-    adjusted = np.empty_like(p)
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
-    return adjusted.clip(max=1.0)
-
-
-def stars(p: float) -> str:
-    return "***" if p < 0.001 else "**" if p < 0.01 else "*" if p < LEVEL else "ns"
-
-
-def mean_ranks(scores: pd.DataFrame) -> pd.Series:
-    """Each column's mean rank over the rows (data sets), 1 for the highest score.
-
-    These are autorank's ranks. It takes no fewer than five data sets and three methods, so pandas ranks smaller tables.
-    """
-    scores = scores.round(_DIGITS)
-    if len(scores) < 5 or scores.shape[1] < 3:
-        return scores.rank(axis=1, ascending=False).mean()
-    from autorank import autorank
-
-    return autorank(scores, alpha=LEVEL, force_mode="nonparametric").rankdf["meanrank"][scores.columns]
 
 
 def _wilcoxon(differences: NDArray[np.float64]) -> float:
@@ -112,7 +62,7 @@ def _wilcoxon(differences: NDArray[np.float64]) -> float:
 
 
 def _differences(first: ArrayLike, second: ArrayLike) -> NDArray[np.float64]:
-    differences = np.round(np.asarray(first, dtype=float) - np.asarray(second, dtype=float), _DIGITS)
+    differences = np.round(np.asarray(first, dtype=float) - np.asarray(second, dtype=float), DIGITS)
     if np.isnan(differences).all():
         raise ValueError("There is no pair of scores to compare.")
     return differences[~np.isnan(differences)]

@@ -17,6 +17,11 @@ def random_graph(columns: int, density: float, seed: int) -> sparse.csr_array:
     """(C, C), with exactly that share of the pairs linked, at random.
 
     One seed ranks the pairs in one order, so folds whose densities differ a little get nearly the same graph.
+
+    Examples
+    --------
+    >>> float(density(random_graph(columns=5, density=0.3, seed=0)))
+    0.3
     """
     if not 0 <= density <= 1:
         raise ValueError(f"density={density!r} is not a share between 0 and 1.")
@@ -35,5 +40,11 @@ def random_graph(columns: int, density: float, seed: int) -> sparse.csr_array:
 
 
 def diagonal_graph(columns: int) -> sparse.csr_array:
-    """No links: under a hard slot, each column attends only to itself and the label."""
+    """No links: under a hard slot, each column attends only to itself and the label.
+
+    Examples
+    --------
+    >>> diagonal_graph(3).nnz
+    0
+    """
     return sparse.csr_array((columns, columns), dtype=np.float32)

@@ -1,8 +1,9 @@
-"""Reading edge lists, STRING's included, from rows of text."""
+"""Reading graphs from rows of text: edge lists, STRING's included, and gene sets."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from knowstfm.data.genes import name_key
@@ -25,6 +26,9 @@ _ENDS = [
     *(("source", "target"), ("from", "to"), ("head", "tail"), ("subject", "object"), ("tf", "target")),
 ]
 _STRING_ID = re.compile(r"(\d+)\.[A-Za-z]\S*")  # 9606.ENSP00000269305
+# As msigdbr and clusterProfiler title their columns, and as people do.
+_SET_TITLES = ("gsname", "geneset", "term", "pathway")
+_GENE_TITLES = ("genesymbol", "symbol", "gene")
 
 
 def read_edge_list(head: list[Row], rows: Iterator[Row], path: Path, min_score: float) -> GraphIndex:
@@ -48,7 +52,7 @@ def read_edge_list(head: list[Row], rows: Iterator[Row], path: Path, min_score: 
                 try:
                     value = float(row[score].replace(",", "."))
                 except ValueError:
-                    if plain_titles(row) == titles:  # files joined end to end
+                    if _plain_titles(row) == titles:  # files joined end to end
                         continue
                     raise ValueError(f"row {line} has the score {row[score]!r}, which is not a number") from None
                 # STRING's downloads count to 1,000 and its web exports to 1.
@@ -72,7 +76,7 @@ def string_info_files(path: Path) -> list[Path]:
     return sorted(path.parent.glob("*protein.info*"))
 
 
-def plain_titles(row: Row) -> Row:
+def _plain_titles(row: Row) -> Row:
     return [re.sub(r"[^a-z0-9]", "", cell.lower()) for cell in row]
 
 
@@ -82,20 +86,20 @@ def _find_header(head: list[Row]) -> tuple[int, Row, tuple[int, int]] | None:
         (i for i, row in enumerate(head) if len(row) > 1 and all(row[:2]) and row[0][0] != "#"), len(head)
     )
     for number, row in enumerate(head):
-        titles = plain_titles(row)
+        titles = _plain_titles(row)
         below = [other for other in head[number + 1 :] if any(other)]
         for a, b in _ENDS:
             if a not in titles or b not in titles:
                 continue
             # In a bare list over columns called gene1, gene2, gene3, such a row is an edge.
             names = {row[titles.index(a)], row[titles.index(b)]}
-            others = [other for other in head if plain_titles(other) != titles]
+            others = [other for other in head if _plain_titles(other) != titles]
             if any(names & set(other) for other in others) or (number > first_data + 3):
                 continue
             if (
                 len(row) == 2
                 and a[-1] == "1"
-                and any(re.fullmatch(rf"{a[:-1]}\d+", cell) for o in others for cell in plain_titles(o))
+                and any(re.fullmatch(rf"{a[:-1]}\d+", cell) for o in others for cell in _plain_titles(o))
             ):
                 continue
             if below and all(len(other) == len(row) + 1 for other in below):  # R writes no title over its row names
@@ -142,3 +146,39 @@ def _name_proteins(index: GraphIndex, path: Path) -> GraphIndex:
         name_key(name): node for protein, node in index.names.items() for name in (protein, protein.partition(".")[2])
     }
     return replace(index, names=named, aliases=ids)
+
+
+def read_gene_sets(rows: Iterable[Row]) -> GraphIndex:
+    """GMT: a set's name, its description, then its genes, to which Enrichr may append a weight ("TP53,1.0")."""
+    members = [
+        (gene.partition(",")[0], number)
+        for number, row in enumerate(rows)
+        if row and not row[0].startswith("#")
+        for gene in row[2:]
+        if gene
+    ]
+    return _index(members)
+
+
+def looks_like_gene_sets(head: list[Row]) -> bool:
+    """A GMT file under another suffix shows by its descriptions, which are blank, "na" or addresses."""
+    rows = [row for row in head if sum(map(bool, row)) > 1]
+    described = [len(row) > 2 and (row[1].lower() in ("", "na") or row[1].startswith("http")) for row in rows]
+    return sum(described) > len(rows) / 2
+
+
+def read_memberships(head: list[Row], rows: Iterable[Row]) -> GraphIndex | None:
+    """A table with a column of sets and one of genes. None, with `rows` untouched, if there is no such header."""
+    for number, row in enumerate(head[:5], 1):
+        titles = _plain_titles(row)
+        sets, genes = (
+            [titles.index(name) for name in names if name in titles] for names in (_SET_TITLES, _GENE_TITLES)
+        )
+        if sets and genes:
+            body = (row for row in islice(rows, number, None) if len(row) > max(genes[0], sets[0]))
+            return _index([pair for row in body if all(pair := (row[genes[0]], row[sets[0]]))])
+    return None
+
+
+def _index(members: Sequence[tuple[str, Hashable]]) -> GraphIndex:
+    return GraphIndex.from_links(sorted({gene for gene, _ in members}), [], {"set": members})

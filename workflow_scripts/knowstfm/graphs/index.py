@@ -18,9 +18,7 @@ from scipy import sparse
 
 from knowstfm.data.genes import GeneNames, date_genes, name_key
 from knowstfm.data.species import are_running_numbers, look_like_rodent_genes
-from knowstfm.io.storage import atomic_path, check_version
-
-FORMAT_VERSION = 1
+from knowstfm.io.storage import atomic_path, checked, versioned
 
 
 class Relations(NamedTuple):
@@ -30,7 +28,13 @@ class Relations(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GraphIndex:
-    """Direct links and group memberships, with the names that lead to each node."""
+    """Direct links and group memberships, with the names that lead to each node. `load_graph` makes one.
+
+    Examples
+    --------
+    >>> GraphIndex.from_links([], [("TP53", "MDM2")], {"pathway": [("TP53", "repair"), ("ATM", "repair")]})
+    GraphIndex(3 nodes, 1 direct links, 1 pathway groups)
+    """
 
     names: Mapping[str, int]  # matched exactly, against str(column)
     direct: sparse.csr_array  # (N, N) bool
@@ -92,7 +96,13 @@ class GraphIndex:
         return np.fromiter(map(node, columns), dtype=np.int64)
 
     def covers(self, columns: Iterable[Hashable]) -> np.ndarray:
-        """Which columns are nodes of the graph."""
+        """Which columns are nodes of the graph.
+
+        Examples
+        --------
+        >>> GraphIndex.from_links([], [("TP53", "MDM2")]).covers(["TP53", "age"])
+        array([ True, False])
+        """
         return self.locate(columns) >= 0
 
     def relations(self, columns: Iterable[Hashable]) -> Relations:
@@ -108,6 +118,11 @@ class GraphIndex:
         """(C, C), 0/1, symmetric, empty diagonal: columns are linked directly or through a shared group.
 
         The largest groups are left out until the others link at most `max_links` pairs.
+
+        Examples
+        --------
+        >>> GraphIndex.from_links([], [("TP53", "MDM2")]).project(["MDM2", "age", "TP53"]).toarray().tolist()
+        [[0.0, 0.0, 1.0], [0.0, 0.0, 0.0], [1.0, 0.0, 0.0]]
         """
         direct, groups = self.relations(columns)
         linked = direct.astype(bool)
@@ -121,7 +136,13 @@ class GraphIndex:
         return _without_diagonal(linked).astype(np.float32)
 
     def shuffled(self, seed: int, columns: Iterable[Hashable] | None = None) -> Self:
-        """The same topology, with the nodes of `columns` (default: all nodes) dealt out among them at random."""
+        """The same topology, with the nodes of `columns` (default: all nodes) dealt out among them at random.
+
+        Examples
+        --------
+        >>> GraphIndex.from_links("abcd", ["ab", "ac"]).shuffled(seed=0).project("abcd").sum(axis=0).tolist()
+        [1.0, 2.0, 1.0, 0.0]
+        """
         moved = np.arange(len(self)) if columns is None else np.setdiff1d(self.locate(columns), [-1])
         order = np.arange(len(self))
         order[moved] = np.random.default_rng(seed).permutation(moved)
@@ -154,10 +175,18 @@ class GraphIndex:
         return replace(self, direct=_without_diagonal(mapping @ self.direct @ mapping.T), groups=groups)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write one .npz file: a JSON header, then the (row, column) pairs of each matrix."""
+        """Write one .npz file for `load_graph`: a JSON header, then the (row, column) pairs of each matrix.
+
+        Examples
+        --------
+        >>> from tempfile import TemporaryDirectory
+        >>> with TemporaryDirectory() as folder:
+        ...     GraphIndex.from_links([], [("TP53", "MDM2")]).save(f"{folder}/graph.npz")
+        ...     GraphIndex.load(f"{folder}/graph.npz")
+        GraphIndex(2 nodes, 1 direct links)
+        """
         matrices = [sparse.triu(self.direct), *self.groups.values()]
         header = {
-            "format_version": FORMAT_VERSION,
             "names": self.names,
             "aliases": self.aliases,
             "relations": list(self.groups),
@@ -165,15 +194,14 @@ class GraphIndex:
         }
         pairs = [np.array(matrix.nonzero(), dtype=np.int32) for matrix in matrices]
         with atomic_path(path) as scratch, scratch.open("wb") as file:
-            np.savez_compressed(file, *pairs, header=np.frombuffer(json.dumps(header).encode(), dtype=np.uint8))
+            np.savez_compressed(file, *pairs, header=np.frombuffer(json.dumps(versioned(header)).encode(), np.uint8))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         with _whole(path), Path(path).open("rb") as file, np.load(file, allow_pickle=False) as stored:
             arrays = dict(stored)
-            header = json.loads(arrays["header"].tobytes())
-            version = header["format_version"]
-        check_version(path, version, FORMAT_VERSION)
+            header = dict(json.loads(arrays["header"].tobytes()))
+        checked(path, header)
         with _whole(path):
             direct, *groups = (_matrix(arrays[f"arr_{i}"], shape) for i, shape in enumerate(header["shapes"]))
             relations = dict(zip(header["relations"], groups, strict=True))

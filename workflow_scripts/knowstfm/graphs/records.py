@@ -6,9 +6,7 @@ from typing import Any
 
 from ruamel.yaml import YAML, CommentedMap, YAMLError
 
-from knowstfm.io.storage import atomic_path, check_version
-
-FORMAT_VERSION = 1
+from knowstfm.io.storage import FIRST_VERSION, VERSION_KEY, atomic_path, checked
 
 
 def read_record(path: Path) -> Any:
@@ -19,14 +17,14 @@ def read_record(path: Path) -> Any:
         raise ValueError(f"{path} is not valid YAML. Correct it; nothing was changed.\n{error}") from None
     if not isinstance(record, dict):
         raise ValueError(f"{path} holds no 'key: value' lines. docs/wikidata.md shows its layout.")
-    check_version(path, record.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
+    checked(path, record)
     return record
 
 
-def write_record(record: dict[str, Any], path: Path) -> None:
-    if "format_version" not in record:
+def write_link_file(record: dict[str, Any], path: Path) -> None:
+    if VERSION_KEY not in record:
         record = record if isinstance(record, CommentedMap) else CommentedMap(record)
-        record.insert(0, "format_version", FORMAT_VERSION)
+        record.insert(0, VERSION_KEY, FIRST_VERSION)
     with atomic_path(path.resolve()) as scratch:  # resolved, so that a symbolic link stays one
         _yaml().dump(record, scratch)
 

@@ -1,17 +1,25 @@
 """How the linking of general tables reaches its three services."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from knowstfm.data.retries import Retries
 
+KEY_VARIABLES = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
 WIKIMEDIA_DOMAIN = "wikidata.org"
 
 
 @dataclass(frozen=True)
 class LinkSettings:
+    """The services that `link_columns` asks, and whether it may pay for them.
+
+    Examples
+    --------
+    >>> LinkSettings(contact="you@example.org").paid_calls
+    False
+    """
+
     paid_calls: bool = False  # whether Gemini may be called
     model: str = "gemini-3.1-pro-preview"  # Google's replacement for the paper's retired gemini-3-pro-preview
     api_version: str = "v1beta"
@@ -42,10 +50,5 @@ class LinkSettings:
             )
 
 
-@contextmanager
-def clients_installed() -> Iterator[None]:
-    """Wraps the imports of the optional clients, which a complete QID file does not need."""
-    try:
-        yield
-    except ImportError as error:
-        raise ImportError(f"Linking needs {error.name}. Install it with: pip install 'knowstfm[wikidata]'") from error
+def has_key() -> bool:
+    return any(map(os.environ.get, KEY_VARIABLES))

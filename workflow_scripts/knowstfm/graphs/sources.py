@@ -1,6 +1,5 @@
 """From whatever a user gives as a graph to a GraphIndex."""
 
-import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,11 +13,18 @@ from knowstfm.data.download import cached_download
 from knowstfm.data.genes import GeneNames
 from knowstfm.data.locations import PRIMEKG_CHECKSUM, PRIMEKG_URL, cache_dir
 from knowstfm.data.names import squeeze
-from knowstfm.graphs.edge_lists import read_edge_list, read_interactions, string_info_files
-from knowstfm.graphs.gene_sets import looks_like_gene_sets, read_gene_sets, read_memberships
+from knowstfm.graphs.edge_lists import (
+    looks_like_gene_sets,
+    read_edge_list,
+    read_gene_sets,
+    read_interactions,
+    read_memberships,
+    string_info_files,
+)
 from knowstfm.graphs.index import GraphIndex
 from knowstfm.io.delimited import Row, split_rows
 from knowstfm.io.inputs import InputFile, input_file, reading
+from knowstfm.io.storage import short_digest
 from knowstfm.io.typed_files import parquet_rows, worksheet_rows, worksheets
 
 if TYPE_CHECKING:
@@ -35,10 +41,22 @@ def load_graph(
     genes: GeneNames | None = None,
     min_score: float = STRING_MIN_SCORE,
 ) -> GraphIndex:
-    """Index a networkx graph, or a file: PrimeKG, an edge list, STRING, GMT, GraphML or a saved index (.npz).
+    """Index a graph. A large file is parsed once and then loaded from the cache.
 
-    With `genes`, old symbols, aliases and ids match too, among the columns and the nodes alike. STRING links scored
-    under `min_score` (0 to 1) are left out. A large file is parsed once and then served from the cache.
+    Parameters
+    ----------
+    source : networkx.Graph, GraphIndex or path
+        A file may be PrimeKG, an edge list, STRING, GMT, GraphML or a saved index (.npz).
+    genes : GeneNames, optional
+        With them, old symbols, aliases and ids match too, among the columns and the nodes alike.
+    min_score : float
+        STRING links scored under it (0 to 1) are left out.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> load_graph(nx.Graph([("TP53", "MDM2")]))
+    GraphIndex(2 nodes, 1 direct links)
     """
     if not 0 <= min_score <= 1:
         raise ValueError(f"min_score={min_score!r} is not between 0 and 1. For STRING's 700, give 0.7.")
@@ -54,7 +72,12 @@ def load_graph(
 
 
 def fetch_primekg() -> Path:
-    """The path of PrimeKG's kg.csv in the cache, downloaded (1 GB) and checked on first use."""
+    """The path of PrimeKG's kg.csv in the cache, downloaded (1 GB) and checked on first use.
+
+    Examples
+    --------
+    >>> graph = load_graph(fetch_primekg())  # doctest: +SKIP
+    """
     return cached_download(PRIMEKG_URL, "primekg-2.1/kg.csv", PRIMEKG_CHECKSUM)
 
 
@@ -76,14 +99,14 @@ def _load_file(path: Path, min_score: float) -> GraphIndex:
     # A change to the file, to STRING's names beside it or to the readers gives a new fingerprint.
     files = [path, *string_info_files(path), *_readers()]
     states = [(state.st_size, state.st_mtime_ns, state.st_ctime_ns) for state in map(Path.stat, files)]
-    return _load_cached(path.resolve(), min_score, _digest(states))
+    return _load_cached(path.resolve(), min_score, short_digest(states))
 
 
 @lru_cache(maxsize=4)
 def _load_cached(path: Path, min_score: float, fingerprint: str) -> GraphIndex:
     if path.suffix == ".npz":
         return GraphIndex.load(path)
-    source = _digest((str(path), min_score))
+    source = short_digest((str(path), min_score))
     cached = cache_dir() / "graphs" / f"{source}-{fingerprint}.npz"
     with suppress(OSError, ValueError):
         return GraphIndex.load(cached)
@@ -100,10 +123,6 @@ def _readers() -> list[Path]:
     return sorted(
         file for folder in (Path(__file__).parent, library / "io", library / "data") for file in folder.glob("*.py")
     )
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
 def _parse(path: Path, min_score: float) -> GraphIndex:

@@ -15,7 +15,8 @@ from uuid import uuid4
 if TYPE_CHECKING:
     import h5py
 
-RECORD_VERSION = 1  # of the small JSON files that jobs hand to one another
+VERSION_KEY = "format_version"
+FIRST_VERSION = 1  # a format that has changed since passes its own number
 ABANDONED_SECONDS = 600  # a live writer is never so quiet, so such a scratch file was left by a kill
 
 
@@ -36,9 +37,19 @@ def atomic_path(path: str | PathLike[str]) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def check_version(path: str | PathLike[str], found: object, known: int) -> None:
+def check_version(path: str | PathLike[str], found: object, known: int = FIRST_VERSION) -> None:
     if not isinstance(found, Integral) or int(found) > known:
         raise ValueError(f"{path} has format version {found}, and this knowstfm reads up to {known}. Upgrade knowstfm.")
+
+
+def versioned(header: Mapping[str, Any], version: int = FIRST_VERSION) -> dict[str, Any]:
+    return {VERSION_KEY: version, **header}
+
+
+def checked(path: str | PathLike[str], header: Mapping[str, Any], known: int = FIRST_VERSION) -> dict[str, Any]:
+    """A file's header without its version, unless that is too new. People and other tools may leave it out."""
+    check_version(path, header.get(VERSION_KEY, FIRST_VERSION), known)
+    return {key: value for key, value in header.items() if key != VERSION_KEY}
 
 
 @contextmanager
@@ -48,11 +59,13 @@ def new_hdf5(path: str | PathLike[str]) -> Iterator["h5py.File"]:
     # With a chunk cache, HDF5 meets a full disk only while freeing an object, and then crashes the process.
     with atomic_path(path) as scratch, h5py.File(scratch, "w", rdcc_nbytes=0) as file:
         yield file
+        file.attrs.update(versioned({}))
 
 
 def write_record(record: Mapping[str, Any], path: str | PathLike[str]) -> None:
+    """One of the small JSON files that jobs hand to one another."""
     with atomic_path(path) as scratch:
-        scratch.write_text(json.dumps({"format_version": RECORD_VERSION, **record}) + "\n")
+        scratch.write_text(json.dumps(versioned(record)) + "\n")
 
 
 def read_record(path: str | PathLike[str]) -> dict[str, Any]:
@@ -60,8 +73,7 @@ def read_record(path: str | PathLike[str]) -> dict[str, Any]:
         record = json.loads(Path(path).read_bytes())
     except ValueError as error:
         raise ValueError(f"{path} is damaged ({error}). Delete it, and the next run makes it again.") from error
-    check_version(path, record.pop("format_version"), RECORD_VERSION)
-    return record
+    return checked(path, record)
 
 
 def read_records(paths: Iterable[str]) -> dict[str, dict[str, Any] | None]:
@@ -72,3 +84,7 @@ def read_records(paths: Iterable[str]) -> dict[str, dict[str, Any] | None]:
 def checksum(path: str | PathLike[str]) -> str:
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def short_digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]

@@ -17,7 +17,7 @@ from knowstfm.models.device import autocast
 from knowstfm.models.task import Task
 
 # An estimate: a minute of compiling against 10 ms saved a step. On a CPU it was measured to save less.
-GPU_STEPS_TO_REPAY_COMPILING = 6_000
+MIN_GPU_STEPS_TO_COMPILE = 6_000
 MOST_GRAPHS = 64  # a process needs one for each backbone, adaptation and schedule that it meets
 
 Forward = Callable[..., Tensor]
@@ -36,7 +36,7 @@ def accelerated(
     compiled = is_compiled(model, compile, steps)
 
     def forward(task: Task, weights: dict[str, Tensor] | None = None, per_table: bool = False) -> Tensor:
-        # Validation is one pass in eleven, too few to repay a graph of its own.
+        # Validation is one pass in eleven, too few to be worth a graph of its own.
         run = compiled_call() if compiled and torch.is_grad_enabled() else call
         with precise:
             return run(model, weights or {}, task, per_table).float()
@@ -46,7 +46,7 @@ def accelerated(
 
 def is_compiled(model: Backbone, compile: bool | str, steps: int) -> bool:
     if compile == "auto":
-        compile = next(model.parameters()).is_cuda and steps >= GPU_STEPS_TO_REPAY_COMPILING
+        compile = next(model.parameters()).is_cuda and steps >= MIN_GPU_STEPS_TO_COMPILE
     return bool(compile) and model.traceable
 
 

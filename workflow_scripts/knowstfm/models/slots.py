@@ -23,6 +23,7 @@ class GraphSlot(nn.Module):
         self.heads = heads
         self.register_buffer("hard", None)
         self.register_buffer("strength", None)
+        self.register_load_state_dict_pre_hook(_make_buffers)
 
     def forward(self, graph: Tensor | None) -> Tensor | None:
         """(B, C, C) graph -> (B, H or 1, C, C) bias. The diagonal stays open, so an unlinked column keeps itself."""
@@ -42,9 +43,9 @@ class GraphSlot(nn.Module):
         bias = self(graph)
         return None if bias is None else F.pad(bias, (before, after, before, after))[:, None]
 
-    def _load_from_state_dict(self, state_dict: dict[str, Tensor], prefix: str, *args: Any, **kwargs: Any) -> None:
-        # PyTorch loads only into buffers that exist.
-        for name in ("hard", "strength"):
-            if prefix + name in state_dict:
-                setattr(self, name, torch.empty_like(state_dict[prefix + name]))
-        super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
+
+def _make_buffers(slot: GraphSlot, state_dict: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    """PyTorch loads only into buffers that exist."""
+    for name in ("hard", "strength"):
+        if prefix + name in state_dict:
+            setattr(slot, name, torch.empty_like(state_dict[prefix + name]))

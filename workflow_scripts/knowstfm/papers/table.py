@@ -35,20 +35,20 @@ class Number:
         return value + (spread and f" ± {spread}") + (mark and f" {mark}")
 
 
-Cell = str | int | Number
+Entry = str | int | Number
 
 
 @dataclass(frozen=True)
-class Table:
+class PaperTable:
     """Text is plain text throughout, except that the caption and notes may hold `commands` in backticks."""
 
     caption: str
     header: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
+    rows: Sequence[Sequence[Entry]]
     notes: Sequence[str] = ()
 
 
-def write_table(table: Table, paths: Iterable[str | PathLike[str]]) -> None:
+def write_paper_table(table: PaperTable, paths: Iterable[str | PathLike[str]]) -> None:
     """Write each path in the form that its suffix names: .md, .csv or .tex."""
     forms = {".md": to_markdown, ".csv": to_csv, ".tex": to_latex}
     for path in paths:
@@ -56,8 +56,8 @@ def write_table(table: Table, paths: Iterable[str | PathLike[str]]) -> None:
             scratch.write_text(forms[Path(path).suffix](table), encoding="utf-8", newline="\n")
 
 
-def to_markdown(table: Table) -> str:
-    def show(cell: Cell) -> str:
+def to_markdown(table: PaperTable) -> str:
+    def show(cell: Entry) -> str:
         text = _escape_markdown(str(cell))
         return f"**{text}**" if isinstance(cell, Number) and cell.bold else text
 
@@ -72,7 +72,7 @@ def to_markdown(table: Table) -> str:
     return "\n\n".join(filter(None, [prose(table.caption), lines, notes])) + "\n"
 
 
-def to_csv(table: Table) -> str:
+def to_csv(table: PaperTable) -> str:
     """One header row, so that any reader loads it. The caption and notes are in the first row's last column."""
     columns: list[list[str]] = []
     for name, *cells in zip(table.header, *table.rows, strict=True):
@@ -86,10 +86,10 @@ def to_csv(table: Table) -> str:
     return text.getvalue()
 
 
-def to_latex(table: Table) -> str:
+def to_latex(table: PaperTable) -> str:
     """A float for `\\input`. It needs the packages booktabs and graphicx."""
 
-    def show(cell: Cell) -> str:
+    def show(cell: Entry) -> str:
         text = _escape_latex(str(cell))
         return rf"\textbf{{{text}}}" if isinstance(cell, Number) and cell.bold else text
 

@@ -1,4 +1,4 @@
-"""The Slurm cluster that a run submits to, as the user's profile describes it."""
+"""Where jobs run: the Slurm cluster as the user's profile describes it, and the device that a job has there."""
 
 import json
 import os
@@ -19,6 +19,7 @@ from knowstfm.pipeline.location import WORKFLOW
 # A submitted job reads the Snakefile again, but not the profile. It finds the cluster in this variable.
 INHERITED = "KNOWSTFM_CLUSTER"
 _MINUTES_IN = (24 * 60, 60, 1, 1 / 60)  # a day, an hour, a minute and a second, as sinfo prints them
+_GPUS_OF_AN_ALLOCATION = ("SLURM_STEP_GPUS", "SLURM_JOB_GPUS", "SLURM_GPUS_ON_NODE")
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,16 @@ class Cluster:
 
     @classmethod
     def from_command(cls, arguments: Sequence[str]) -> "Cluster":
-        options = _options(arguments)
+        options = snakemake_options(arguments)
         if options.get("executor") != "slurm":
             return cls()
         file, sizes = options.get("slurm-partition-config"), options.get("group-components")
+        totals = options.get("resources") or {}
+        if sizes and not (totals.get("turn") == 1 if isinstance(totals, dict) else "turn=1" in totals):
+            raise ConfigError(
+                "Jobs that share a submission would all run at once, and ask for a GPU each. Put `turn: 1` under "
+                "`resources` in the profile. `--resources` replaces that mapping, so it needs `turn=1` too."
+            )
         try:
             described = yaml.safe_load(Path(file).read_bytes()) if file else {"partitions": {}}
             partitions = {str(name): dict(limits) for name, limits in described["partitions"].items()}
@@ -69,17 +76,18 @@ class Cluster:
         if not own:
             return
         found = slurm_partitions()
-        faults = [f"there is no partition {name!r}" for name in own if name not in found and _used(own[name], gpu)]
+        used = [name for name in own if gpu or not own[name].get("max_gpu")]
+        faults = [f"there is no partition {name!r}" for name in used if name not in found]
         faults += [
             f"{name!r} has no GPUs"
             for name in own
             if gpu and own[name].get("max_gpu") and name in found and not found[name]["max_gpu"]
         ]
         if faults:
-            lines = "".join(f"\n  {name}: {_in_one_line(limits)}" for name, limits in found.items())
+            lines = yaml.safe_dump({"partitions": found}, default_flow_style=None, sort_keys=False)
             raise ConfigError(
                 f"{self.partition_file} does not fit this cluster: {'; '.join(faults)}. "
-                f"Replace its partitions by those of these that you may use:\n\npartitions:{lines}\n"
+                f"Replace its partitions by those of these that you may use:\n\n{lines}"
             )
 
 
@@ -124,11 +132,12 @@ def _find_profile(name: str) -> Path | None:
     return None
 
 
-def _options(arguments: Sequence[str]) -> dict[str, Any]:
+def snakemake_options(arguments: Sequence[str]) -> dict[str, Any]:
     """The options of the profiles, and over them those of the command line that say where jobs go."""
     parser = ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--profile", action="append")
-    parser.add_argument("--executor")
+    parser.add_argument("--executor", "-e")
+    parser.add_argument("--resources", "--res", nargs="+")
     parser.add_argument("--slurm-partition-config", dest="slurm-partition-config")
     given = vars(parser.parse_known_args(arguments)[0])
     options: dict[str, Any] = {"slurm-partition-config": os.environ.get("SNAKEMAKE_SLURM_PARTITIONS")}
@@ -140,9 +149,16 @@ def _options(arguments: Sequence[str]) -> dict[str, Any]:
     return options | {key: value for key, value in given.items() if value}
 
 
-def _used(limits: Mapping[str, Any], gpu: bool) -> bool:
-    return gpu or not limits.get("max_gpu")
+def machine_settings(config: Mapping[str, Any], resources: Mapping[str, Any]) -> dict[str, Any]:
+    """`compile`, and the `device` that the job really has. They change rounding at most, so they rerun nothing."""
+    from knowstfm.models.device import choose_device  # imports torch
+
+    return {"device": str(choose_device(job_device(config["device"], resources))), "compile": config["compile"]}
 
 
-def _in_one_line(limits: Mapping[str, int]) -> str:
-    return yaml.safe_dump(limits, default_flow_style=True, sort_keys=False).strip()
+def job_device(setting: str, resources: Mapping[str, Any]) -> str:
+    """The device for a job to ask for. One that Slurm gave a GPU asks for "cuda", and so never falls back."""
+    if not resources.get("gpu") and "gpu" not in (resources.get("gres") or ""):
+        return "cpu"
+    given = any(os.environ.get(name) for name in _GPUS_OF_AN_ALLOCATION)
+    return "cuda" if given and setting == "auto" else setting

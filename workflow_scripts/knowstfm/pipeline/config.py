@@ -1,10 +1,15 @@
-"""Checking a configuration before any job starts."""
+"""A configuration: checked before any job starts, and recorded with the run."""
 
 import json
+import platform
+import subprocess
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import UTC, datetime
 from difflib import get_close_matches
 from functools import cache, reduce
+from importlib.metadata import distributions
 from operator import getitem
 from pathlib import Path
 from typing import Any
@@ -12,6 +17,8 @@ from typing import Any
 import yaml
 from jsonschema import Draft202012Validator, ValidationError
 
+from knowstfm import __version__
+from knowstfm.io.storage import write_record
 from knowstfm.pipeline.location import WORKFLOW
 
 
@@ -82,3 +89,22 @@ def _explain(error: ValidationError) -> list[str]:
 def _suggest(name: str, known: Any) -> str:
     close = get_close_matches(name, list(known), n=1)
     return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(known)}."
+
+
+def record_start(config: Mapping[str, Any], folder: str) -> None:
+    """What this run was started with, in a file named by its time. Score rows also hold their own origins."""
+    commit = None
+    if (WORKFLOW / ".git").exists():
+        with suppress(OSError):
+            describe = ["git", "-C", str(WORKFLOW), "describe", "--always", "--dirty", "--abbrev=40"]
+            commit = subprocess.run(describe, capture_output=True, text=True).stdout.strip()
+    record = {
+        "command": sys.argv,
+        "version": __version__,
+        "commit": commit,
+        "python": platform.python_version(),
+        "platform": platform.platform(),
+        "packages": {package.name: package.version for package in distributions()},
+        "config": config,
+    }
+    write_record(record, Path(folder) / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}.json")

@@ -4,12 +4,12 @@ Snakemake sees a script but not the modules behind it. A rule therefore takes `c
 """
 
 import ast
-import hashlib
 import re
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from knowstfm.io.storage import short_digest
 from knowstfm.models.catalog import ARCHITECTURES, BACKBONES
 from knowstfm.pipeline.location import LIBRARY, WORKFLOW
 from knowstfm.pretrain.recipes import RECIPES
@@ -38,7 +38,7 @@ def model_code(script: str, backbone: str | None, without: tuple[str, ...] = (),
     also = tuple(f"knowstfm.models.{module}" for module in own)
     sources = digest_sources(WORKFLOW / "workflow_scripts" / script, LIBRARY, (*_INERT, *without), also, _CATALOGS)
     # Without a backbone's name, its settings come from a checkpoint and not from the catalog.
-    return _digest([sources, BACKBONES.get(backbone or ""), RECIPES.get(recipe or "")])
+    return short_digest([sources, BACKBONES.get(backbone or ""), RECIPES.get(recipe or "")])
 
 
 def digest_sources(
@@ -54,11 +54,7 @@ def digest_sources(
         statements, imported = _parse(path, library)
         sources[name] = [text for text in statements if re.split(r":| =", text, maxsplit=1)[0] not in tables]
         pending.extend(imported)
-    return _digest(sorted(sources.items()))
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+    return short_digest(sorted(sources.items()))
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Starting the packaged Snakemake workflow."""
+"""Starting the packaged Snakemake workflow, in an environment that suits its jobs."""
 
 import os
 import sys
@@ -8,7 +8,8 @@ from tempfile import TemporaryDirectory
 from platformdirs import user_cache_path
 
 from knowstfm.data.locations import cache_dir, can_write_in
-from knowstfm.pipeline.cluster import user_profile
+from knowstfm.io.messages import needs_extra
+from knowstfm.pipeline.cluster import snakemake_options, user_profile
 from knowstfm.pipeline.location import WORKFLOW
 from knowstfm.pipeline.tethered import run_tethered
 
@@ -28,6 +29,9 @@ def run_workflow(arguments: list[str]) -> int:
 
     words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
     words = [located(flag, value) for flag, value in zip(["", *words], words, strict=False)]
+    if snakemake_options(words).get("executor") == "slurm":
+        with needs_extra("slurm", "Submitting to Slurm"):
+            import snakemake_executor_plugin_slurm  # noqa: F401
     if not any(word.startswith(("-c", "-j", "--cores", "--jobs", "--profile")) for word in words):
         words += ["--cores", "all"]
     # Scripts are run by the `python` on the path, which is another one if this environment is not activated.

@@ -8,3 +8,4 @@ LIBRARY = Path(__file__).resolve().parents[1]
 WORKFLOW = LIBRARY / "workflow" if (LIBRARY / "workflow").is_dir() else LIBRARY.parents[1]
 
 DOWNLOADS = "downloads"  # in the working directory, shared by all configurations
+SERVICES_LOCK = f"{DOWNLOADS}/.services.lock"  # one client at a time keeps to Gemini's and Wikidata's rate limits

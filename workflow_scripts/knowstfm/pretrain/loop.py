@@ -1,4 +1,4 @@
-"""The pretraining loop."""
+"""Pretraining: from config entries to a checkpoint, through a loop that survives a kill."""
 
 import hashlib
 import json
@@ -11,23 +11,68 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 from tqdm import trange
 
+from knowstfm.io.storage import atomic_path, checksum, read_record
 from knowstfm.models.accelerate import Forward, accelerated
 from knowstfm.models.backbone import Backbone
+from knowstfm.models.catalog import build_backbone
 from knowstfm.models.checkpoint import save_backbone
 from knowstfm.models.device import choose_device
 from knowstfm.models.task import Episode, Task
+from knowstfm.pretrain.curve import plot_losses
 from knowstfm.pretrain.optimisers import build_optimisers
-from knowstfm.pretrain.recipes import Recipe
+from knowstfm.pretrain.recipes import Recipe, build_recipe
 from knowstfm.pretrain.state import RunState
+from knowstfm.priors.catalog import build_prior
 from knowstfm.priors.draw import Draw, Prior
 
 MAX_SKIPPED_IN_A_ROW = 50
 # A CPU builds new bfloat16 kernels for each new table shape, which a model smaller than this never earns back.
 MIN_BFLOAT16_PARAMETERS = 200_000
+
+
+def pretrain_backbone(
+    backbone: str,
+    settings: Mapping[str, Any],
+    prior: Mapping[str, Any],
+    recipe: Mapping[str, Any],
+    checkpoint: str | PathLike[str],
+    losses: str | PathLike[str],
+    curve: str | PathLike[str] | None = None,
+    dump: str | PathLike[str] | None = None,
+    tuned: str | PathLike[str] | None = None,
+    code: str = "",
+    device: str = "auto",
+    keep_state: bool = False,
+) -> None:
+    """`recipe` holds a recipe's `name` and any overrides. With `dump`, tables come from there and not on the fly.
+
+    `tuned` is a record of the keys of `prior` that a search chose.
+    `code` is a digest of the source: a run killed before the code changed is not resumed after it.
+    """
+    plan = build_recipe(**recipe)
+    torch.manual_seed(plan.seed)
+    model = build_backbone(backbone, **settings)
+    if tuned:
+        prior = {**prior, **read_record(tuned)}
+    if prior["generator"] == "default" and model.max_classes is not None:
+        # That prior draws whole transcriptomes, which only the default backbone can read.
+        prior = {"max_columns": model.max_columns, "max_classes": model.max_classes, **prior}
+    source = {"generator": "file", "path": dump} if dump else prior
+    metadata = {"backbone": backbone, "prior": dict(prior), "code": code}
+    if "path" in source:
+        metadata["dump_sha256"] = checksum(source["path"])
+    steps = pd.RangeIndex(1, plan.steps + 1, name="step")
+    values = pretrain(model, build_prior(source), plan, checkpoint, metadata, device, keep_state=keep_state)
+    history = pd.Series(values, steps, float, "loss")
+    with atomic_path(losses) as scratch:
+        history.to_csv(scratch, float_format="%.5f")
+    if curve is not None:
+        plot_losses(history, Path(checkpoint).stem, curve)
 
 
 def pretrain(

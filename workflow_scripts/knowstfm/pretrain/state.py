@@ -8,10 +8,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from knowstfm.io.storage import atomic_path, check_version
+from knowstfm.io.storage import FIRST_VERSION, atomic_path, check_version
 from knowstfm.io.tensors import digest
-
-FORMAT_VERSION = 1
 
 
 @dataclass
@@ -30,7 +28,7 @@ class RunState:
             for section, named in sections.items()
             for name, tensor in named.items()
         }
-        tensors |= {"losses": torch.tensor(self.losses, dtype=torch.float64), "version": torch.tensor(FORMAT_VERSION)}
+        tensors |= {"losses": torch.tensor(self.losses, dtype=torch.float64), "version": torch.tensor(FIRST_VERSION)}
         with atomic_path(path) as scratch:
             save_file(tensors | {"checksum": _checksum(tensors)}, scratch)
 
@@ -41,7 +39,7 @@ class RunState:
             version, checksum = int(tensors["version"]), tensors.pop("checksum")
         except (SafetensorError, KeyError) as error:
             raise ValueError(damaged) from error
-        check_version(path, version, FORMAT_VERSION)
+        check_version(path, version)
         if not checksum.equal(_checksum(tensors)):
             raise ValueError(damaged)
 

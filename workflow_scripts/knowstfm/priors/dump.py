@@ -11,11 +11,10 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from tqdm import trange
 
-from knowstfm.io.storage import check_version, new_hdf5
+from knowstfm.io.storage import checked, new_hdf5
 from knowstfm.models.task import Episode
 from knowstfm.priors.draw import Draw, Prior, split_episode
 
-FORMAT_VERSION = 1
 CHUNK = (1, 128, 32)  # small against a table, so that padding is neither stored nor read
 
 
@@ -36,7 +35,6 @@ def dump_prior(prior: Prior, path: str | PathLike[str], tables: int, batch: int,
         file["max_num_classes"] = [file["num_classes"][:].max()]
         file["original_batch_size"] = [batch]
         file["problem_type"] = "classification"
-        file.attrs["format_version"] = FORMAT_VERSION
 
 
 def _arrays(episode: Episode) -> dict[str, np.ndarray]:
@@ -79,8 +77,7 @@ class DumpedPrior:
     def __init__(self, path: str | PathLike[str]) -> None:
         try:
             file = h5py.File(path, "r")
-            version = file.attrs.get("format_version", FORMAT_VERSION)
-            check_version(path, version, FORMAT_VERSION)
+            checked(path, file.attrs)
             if (problem := file["problem_type"].asstr()[()]) != "classification":
                 raise ValueError(f"{path} holds {problem} tables. Pretraining needs a classification dump.")
             self.rows, self.labels, self.widths = file["X"], file["y"], file["num_features"][:]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from knowstfm.io.messages import needs_extra
 from knowstfm.models.task import Episode
 from knowstfm.priors.draw import Draw, split_episode
 
@@ -19,10 +20,8 @@ class MixedScmPrior:
     max_classes: int
 
     def __call__(self, draw: Draw) -> Episode:
-        try:
+        with needs_extra("priors", "The tabicl generator"):
             from tabicl.prior import PriorDataset
-        except ImportError as error:
-            raise ImportError(f"The tabicl generator needs `pip install 'knowstfm[priors]'` ({error}).") from error
 
         with _seeded_globals(int(draw.generator().integers(2**32))):
             rows, labels, widths, _, supports = PriorDataset(

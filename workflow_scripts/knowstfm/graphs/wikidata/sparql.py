@@ -15,8 +15,9 @@ from typing import Any, NamedTuple
 from urllib.error import HTTPError
 
 from knowstfm.data.retries import ServiceError, TransientError, raise_status, user_agent
-from knowstfm.graphs.settings import LinkSettings, clients_installed
+from knowstfm.graphs.settings import LinkSettings
 from knowstfm.graphs.wikidata.search import QID
+from knowstfm.io.messages import needs_extra
 
 _ENTITY, _PROPERTY = "http://www.wikidata.org/entity/", "http://www.wikidata.org/prop/direct/"
 _SAME_AS = "http://www.w3.org/2002/07/owl#sameAs"  # all that is left of an item that was merged into another
@@ -145,7 +146,7 @@ def _listed(variable: str, prefix: str, names: Sequence[str]) -> str:
 
 
 def _select(query: str, settings: LinkSettings) -> set[tuple[str, str, str]]:
-    with clients_installed():
+    with needs_extra("wikidata", "Linking columns"):
         from SPARQLWrapper import JSON, POST, SPARQLWrapper
         from SPARQLWrapper.SPARQLExceptions import EndPointInternalError, SPARQLWrapperException
 

@@ -7,23 +7,18 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from knowstfm.io.messages import needs_extra
 from knowstfm.models.backbone import Backbone
-from knowstfm.models.nano.scaling import standardise
+from knowstfm.models.nano.scaling import scale_by_support
 from knowstfm.models.task import Task
 
 TEMPERATURE = 0.9  # both packages' classifiers divide the logits by it
 
 
-class Unavailable(RuntimeError):
-    """A frontier model's package or weights cannot be had. The message says how to get them."""
-
-
 def require(module: str) -> ModuleType:
-    package = module.partition(".")[0]
-    try:
+    """Each package has an extra of its name."""
+    with needs_extra(module.partition(".")[0], "This model"):
         return import_module(module)
-    except ImportError as error:
-        raise Unavailable(f"This model needs the {package} package: pip install 'knowstfm[{package}]'.") from error
 
 
 class Frontier(Backbone):
@@ -37,7 +32,7 @@ class Frontier(Backbone):
 
     def forward(self, task: Task) -> Tensor:
         support, logits = task.support.shape[1], []
-        for index, rows in enumerate(standardise(task)):
+        for index, rows in enumerate(scale_by_support(task)):
             # Both models expect no constant column. TabPFN would drop them itself, but by looking at the queries too.
             varies = rows[:support].any(0).bool()
             kept = varies.nonzero()[:, 0] if varies.any() else [0]

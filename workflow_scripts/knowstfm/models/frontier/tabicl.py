@@ -27,13 +27,15 @@ class TabICL(Frontier):
         self.max_classes = self.network.max_classes
         # As a buffer, the rotary frequencies stay fixed in full tuning, as they do in the package.
         rope = self.network.row_interactor.tf_row.rope
-        rope.register_buffer("freqs", rope._parameters.pop("freqs").data)
+        frequencies = rope.freqs.data
+        del rope.freqs
+        rope.register_buffer("freqs", frequencies)
         self.slots = nn.ModuleList(GraphSlot(self.network.row_nhead) for _ in self.adapted_blocks()[:-1])
 
     def classify(self, rows: Tensor, missing: Tensor, labels: Tensor, graph: Tensor | None) -> Tensor:
         with ExitStack() as hooks:
             for block, slot in zip(self.adapted_blocks(), self.graph_slots(), strict=False):
-                bias = slot.over_tokens(token_graph(graph), before=self.network.row_num_cls, after=0)
+                bias = slot.over_tokens(anchor_graph(graph), before=self.network.row_num_cls, after=0)
                 if bias is not None:
                     hook = partial(add_bias, bias)
                     hooks.enter_context(block.get_submodule("attn").register_forward_pre_hook(hook, with_kwargs=True))
@@ -43,7 +45,7 @@ class TabICL(Frontier):
         return list(self.network.row_interactor.tf_row.blocks)
 
 
-def token_graph(graph: Tensor | None) -> Tensor | None:
+def anchor_graph(graph: Tensor | None) -> Tensor | None:
     """Token j holds columns j + 1, j + 2 and j + 4. As in NanoTabICL, it has the links of the first of them."""
     return None if graph is None else graph.roll((-1, -1), (0, 1))[None]
 

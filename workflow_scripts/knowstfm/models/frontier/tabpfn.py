@@ -46,7 +46,7 @@ class TabPFN(Frontier):
 
     def classify(self, rows: Tensor, missing: Tensor, labels: Tensor, graph: Tensor | None) -> Tensor:
         rows, group = rows.masked_fill(missing, torch.nan), self.network.features_per_group
-        tokens = None if graph is None or len(graph) < 2 else token_graph(graph, group)
+        tokens = None if graph is None or len(graph) < 2 else grouped_graph(graph, group)
         try:
             for attention, slot in zip(self.attentions, self.graph_slots(), strict=False):
                 bias = slot.over_tokens(tokens, before=0, after=1)
@@ -60,7 +60,7 @@ class TabPFN(Frontier):
         return [*self.attentions, *(block.mlp for block in self.network.blocks)]
 
 
-def token_graph(graph: Tensor, group: int) -> Tensor:
+def grouped_graph(graph: Tensor, group: int) -> Tensor:
     """A token holds a run of `group` columns that no other token has, so it takes the links of them all."""
     linked = F.max_pool2d(graph[None], group, ceil_mode=True)
     return linked * (1 - torch.eye(linked.shape[-1], device=graph.device))

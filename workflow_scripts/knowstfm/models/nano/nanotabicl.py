@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.layers import MLP, Attention, Linear, attend, attention_weights
-from knowstfm.models.nano.scaling import standardise
+from knowstfm.models.nano.scaling import scale_by_support
 from knowstfm.models.slots import GraphSlot
 from knowstfm.models.task import Task
 
@@ -63,7 +63,7 @@ def rotate(split: Tensor) -> Tensor:
     return turned.flatten().view(*joined.shape[:-1], heads, depth).transpose(-2, -3)
 
 
-class Block(nn.Module):
+class AttentionBlock(nn.Module):
     def __init__(self, width: int, heads: int, scaled: bool = False, rotary: bool = False) -> None:
         super().__init__()
         self.attention = Attention(width, heads)
@@ -84,14 +84,14 @@ class Block(nn.Module):
         return (rotate(query), rotate(key), value) if self.rotary else (query, key, value)
 
 
-class ColumnBlock(nn.Module):
+class InducedBlock(nn.Module):
     """Learned inducing points read a column's support cells, then all of its cells read the inducing points."""
 
     def __init__(self, settings: NanoTabICLSettings) -> None:
         super().__init__()
         self.points = nn.Parameter(0.02 * torch.randn(settings.inducing_points, settings.width))
-        self.gather = Block(settings.width, settings.heads, scaled=True)
-        self.spread = Block(settings.width, settings.heads)
+        self.gather = AttentionBlock(settings.width, settings.heads, scaled=True)
+        self.spread = AttentionBlock(settings.width, settings.heads)
 
     def forward(self, cells: Tensor, support: int) -> Tensor:
         return self.spread(cells, self.gather(self.points.to(cells.dtype), cells[:, :, :support]))
@@ -115,12 +115,14 @@ class NanoTabICL(Backbone):
             nn.Embedding(settings.outputs, row_width),
         )
         self.cls = nn.Parameter(0.02 * torch.randn(settings.cls_tokens, width))
-        self.column_blocks = nn.ModuleList(ColumnBlock(settings) for _ in range(settings.column_blocks))
-        self.row_blocks: Any = nn.ModuleList(Block(width, heads, rotary=True) for _ in range(settings.row_blocks))
+        self.column_blocks = nn.ModuleList(InducedBlock(settings) for _ in range(settings.column_blocks))
+        self.row_blocks: Any = nn.ModuleList(
+            AttentionBlock(width, heads, rotary=True) for _ in range(settings.row_blocks)
+        )
         # Only the CLS tokens leave the last row block, and their attention stays open, so it gets no slot.
         self.slots: Any = nn.ModuleList(GraphSlot(heads) for _ in range(settings.row_blocks - 1))
         self.context_blocks = nn.ModuleList(
-            Block(row_width, heads, scaled=True) for _ in range(settings.context_blocks)
+            AttentionBlock(row_width, heads, scaled=True) for _ in range(settings.context_blocks)
         )
         self.row_norm, self.norm = nn.LayerNorm(width), nn.LayerNorm(row_width)
         self.head = MLP(row_width, 2 * row_width, settings.outputs)
@@ -137,7 +139,7 @@ class NanoTabICL(Backbone):
 
     def stem(self, task: Task) -> Tensor:
         """The column stage, with the CLS tokens put first: (B, R, 4 + C, E)."""
-        values = standardise(task).mT
+        values = scale_by_support(task).mT
         cells = self.value(torch.stack([values.roll(-offset, 1) for offset in GROUP_OFFSETS], dim=-1))  # (B, C, R, E)
         cells = cells + F.pad(self.cell_label(task.labels), (0, 0, 0, task.query.shape[1]))[:, None].to(cells.dtype)
         for block in self.column_blocks:

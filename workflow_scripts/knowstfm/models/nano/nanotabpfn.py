@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.layers import MLP, Attention, attention_weights, linear
-from knowstfm.models.nano.scaling import standardise
+from knowstfm.models.nano.scaling import scale_by_support
 from knowstfm.models.slots import GraphSlot
 from knowstfm.models.task import Task
 
@@ -24,7 +24,7 @@ class NanoTabPFNSettings:
     pre_norm: bool = False  # the published model normalises after each residual sum
 
 
-class Block(nn.Module):
+class TwoWayBlock(nn.Module):
     """Cells are (B, R, C + 1, E), with the label in the last column."""
 
     def __init__(self, settings: NanoTabPFNSettings) -> None:
@@ -67,7 +67,7 @@ class NanoTabPFN(Backbone):
         self.max_classes = settings.outputs
         self.value = nn.Linear(1, settings.width)
         self.label = nn.Linear(1, settings.width)
-        self.blocks: Any = nn.ModuleList(Block(settings) for _ in range(settings.layers))
+        self.blocks: Any = nn.ModuleList(TwoWayBlock(settings) for _ in range(settings.layers))
         # The label token's attention stays open and only it leaves the last block, so that block gets no slot.
         self.slots: Any = nn.ModuleList(GraphSlot(settings.heads) for _ in range(settings.layers - 1))
         self.norm = nn.LayerNorm(settings.width) if settings.pre_norm else nn.Identity()
@@ -92,7 +92,9 @@ class NanoTabPFN(Backbone):
         """A cell is affine in one number, so the table is (B, R, C + 1, 4) coordinates in a (4, E) basis."""
         known = task.labels.float()
         labels = torch.cat([known, known.mean(1, keepdim=True).expand(-1, task.query.shape[1])], dim=1)
-        values, labels = (F.pad(part[..., None], (0, 1), value=1) for part in (standardise(task), labels[..., None]))
+        values, labels = (
+            F.pad(part[..., None], (0, 1), value=1) for part in (scale_by_support(task), labels[..., None])
+        )
         coordinates = torch.cat([F.pad(values, (0, 2)), F.pad(labels, (2, 0))], dim=2)
         basis = torch.stack([self.value.weight[:, 0], self.value.bias, self.label.weight[:, 0], self.label.bias])
         return coordinates, basis

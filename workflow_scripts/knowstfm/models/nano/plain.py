@@ -13,7 +13,7 @@ from knowstfm.models.backbone import Backbone
 from knowstfm.models.layers import Attention
 from knowstfm.models.nano.nanotabicl import GROUP_OFFSETS, NanoTabICL, NanoTabICLSettings, rotary_angles
 from knowstfm.models.nano.nanotabpfn import NanoTabPFN, NanoTabPFNSettings
-from knowstfm.models.nano.scaling import standardise
+from knowstfm.models.nano.scaling import scale_by_support
 from knowstfm.models.task import Task
 
 # By these names a twin's checkpoint is rebuilt, so that the workflow can run it as any other model.
@@ -25,7 +25,7 @@ class PlainTabPFN(NanoTabPFN):
         (tables, support, _), queries = task.support.shape, task.query.shape[1]
         known = task.labels.float()
         labels = torch.cat([known, known.mean(1, keepdim=True).expand(-1, queries)], dim=1)
-        cells = torch.cat([self.value(standardise(task)[..., None]), self.label(labels[..., None, None])], dim=2)
+        cells = torch.cat([self.value(scale_by_support(task)[..., None]), self.label(labels[..., None, None])], dim=2)
         for block, bias in zip(self.blocks, [*self.biases(task), None], strict=True):
             rows = block.before(0, cells).flatten(0, 1)
             if bias is not None:
@@ -51,7 +51,7 @@ class PlainTabICL(NanoTabICL):
     has_stem = False
 
     def forward(self, task: Task) -> Tensor:
-        (tables, support, columns), cls, values = task.support.shape, len(self.cls), standardise(task)
+        (tables, support, columns), cls, values = task.support.shape, len(self.cls), scale_by_support(task)
         unlabelled = 0, 0, 0, task.query.shape[1]
         cells = self.value(values[..., (torch.arange(columns)[:, None] + torch.tensor(GROUP_OFFSETS)) % columns])
         cells = (cells + F.pad(self.cell_label(task.labels), unlabelled)[:, :, None]).transpose(1, 2).flatten(0, 1)

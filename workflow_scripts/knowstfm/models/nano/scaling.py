@@ -8,7 +8,7 @@ from knowstfm.models.task import Task
 CLIP = 100.0  # standard deviations, as in nanoTabPFN
 
 
-def standardise(task: Task) -> Tensor:
+def scale_by_support(task: Task) -> Tensor:
     """Support then query rows, (B, R, C), centred and scaled.
 
     A missing cell becomes 0, the column's mean. So does all of a column that is constant or empty in the support.

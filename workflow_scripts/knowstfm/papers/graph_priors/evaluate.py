@@ -6,39 +6,33 @@ from os import PathLike
 import numpy as np
 import torch
 
+from knowstfm.evaluation.splits import Split, pooled
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.checkpoint import load_backbone
 from knowstfm.models.task import Task
-from knowstfm.papers.graph_priors.tasks import SplitTask
+from knowstfm.papers.graph_priors.tasks import NestedTask
 from knowstfm.targets.class_metrics import roc_auc
 from knowstfm.targets.classes import ClassTarget
 
 
-def validation_aucs(checkpoint: str | PathLike[str], tasks: Mapping[str, SplitTask]) -> list[float]:
+def validation_aucs(checkpoint: str | PathLike[str], tasks: Mapping[str, NestedTask]) -> list[float]:
     """For each outer fold, the mean AUC over tasks on its inner validation rows. Its test rows play no part."""
     model = load_backbone(checkpoint)
     scores = [
-        [
-            roc_auc(predict(model, task, ~test & ~validation, validation)[None], task.labels[validation]).value
-            for test, validation in zip(task.test, task.validation, strict=True)
-        ]
+        [roc_auc(predict(model, task, split)[None], task.labels[split.test]).value for split in task.inner]
         for task in tasks.values()
     ]
     return np.nanmean(scores, axis=0).tolist()
 
 
-def out_of_fold(checkpoints: Sequence[str | PathLike[str]], tasks: Mapping[str, SplitTask]) -> dict[str, np.ndarray]:
-    """Probabilities (R, K) for each task, every row's from the checkpoint of the fold that it tests."""
-    pooled = {name: np.empty((len(task.labels), task.labels.max() + 1), np.float32) for name, task in tasks.items()}
-    for fold, checkpoint in enumerate(checkpoints):
-        model = load_backbone(checkpoint)
-        for name, task in tasks.items():
-            pooled[name][task.test[fold]] = predict(model, task, ~task.test[fold], task.test[fold])
-    return pooled
+def pooled_probabilities(models: Sequence[Backbone], task: NestedTask) -> np.ndarray:
+    """(R, K), every row's from the model of the fold that tests it."""
+    predictions = [predict(models[split.fold], task, split) for split in task.outer]
+    return pooled(task.outer, predictions)[0].astype(np.float32)
 
 
-def predict(model: Backbone, task: SplitTask, support: np.ndarray, query: np.ndarray) -> np.ndarray:
-    rows = task.rows.copy()
+def predict(model: Backbone, task: NestedTask, split: Split) -> np.ndarray:
+    rows, support, query = task.rows.copy(), split.train, split.test
     for column in np.flatnonzero(task.categorical):
         # Number the categories that the support has. One that only other rows have counts as missing.
         seen = np.unique(rows[support, column])

@@ -1,29 +1,37 @@
 """The study's results, small enough to commit. The table and the figures are made from these alone."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
 from knowstfm.io.storage import atomic_path, read_record, write_record
 from knowstfm.papers.graph_priors.plan import UNTRAINED
 from knowstfm.papers.graph_priors.search import chosen_settings
-from knowstfm.papers.graph_priors.structure import fingerprints
-from knowstfm.papers.graph_priors.tasks import SplitTask, read_arrays
+from knowstfm.papers.graph_priors.tasks import NestedTask, read_arrays
+from knowstfm.priors.causal.samplers import FAMILIES, draw_integer, sample_graph
 from knowstfm.targets.class_metrics import resampled_auc, roc_auc
 
 RESAMPLES = 1000
 FRAMES = ("scores", "tasks", "search", "structure")
+FINGERPRINTS = {
+    "asymmetry": "top out-degree − top in-degree",
+    "hub": "largest hub (degree)",
+    "modularity": "community modularity",
+    "depth": "causal depth (longest path)",
+}
+GRAPHS = 200  # of each family, for its fingerprints
 
 
 @dataclass(frozen=True)
-class Facts:
+class PriorStudyFacts:
     study: dict[str, Any]  # the settings that were run, each prior's config `entries`, and if tasks were `local`
     scores: pd.DataFrame  # prior, seed, dataset, roc_auc: pooled over the outer folds
     tasks: pd.DataFrame  # prior, dataset, minority, bootstrap_sd: of the seeds' mean difference from the baseline
@@ -51,14 +59,14 @@ class Facts:
                 getattr(self, name).to_csv(scratch, index=False, float_format="%.5f")
 
     @classmethod
-    def read(cls, folder: str | PathLike[str]) -> "Facts":
+    def read(cls, folder: str | PathLike[str]) -> "PriorStudyFacts":
         study = read_record(Path(folder, "study.json"))
         return cls(study, *(pd.read_csv(Path(folder, f"{name}.csv"), dtype={"dataset": str}) for name in FRAMES))
 
 
 def gather_facts(
-    study: dict[str, Any], tasks: Mapping[str, SplitTask], predictions: Iterable[str], trials: pd.DataFrame
-) -> Facts:
+    study: dict[str, Any], tasks: Mapping[str, NestedTask], predictions: Iterable[str], trials: pd.DataFrame
+) -> PriorStudyFacts:
     """`predictions` are files of out-of-fold probabilities: each seed of each prior in turn, the untrained last."""
     runs = dict(zip(product([*study["priors"], UNTRAINED], study["seeds"]), map(read_arrays, predictions), strict=True))
     scores, spreads = [], []
@@ -74,10 +82,36 @@ def gather_facts(
         for prior, areas in resampled.items():
             spreads.append((prior, dataset, task.minority, np.nanstd(areas - resampled[study["priors"][0]], ddof=1)))
     tuned = [chosen_settings(trials, fold) for fold in range(study["protocol"]["folds"])]
-    return Facts(
+    return PriorStudyFacts(
         study,
         pd.DataFrame(scores, columns=["prior", "seed", "dataset", "roc_auc"]),
         pd.DataFrame(spreads, columns=["prior", "dataset", "minority", "bootstrap_sd"]),
         trials.assign(settings=trials["settings"].map(json.dumps)),
         fingerprints(tuned, study["shape"]["nodes"], study["shape"]["node_columns"]),
     )
+
+
+def fingerprint(edges: np.ndarray) -> dict[str, float]:
+    """The four structural measures of an acyclic graph."""
+    children, parents = edges.sum(1), edges.sum(0)
+    graph = nx.from_numpy_array(edges, create_using=nx.DiGraph, edge_attr=None)
+    skeleton = graph.to_undirected()
+    return {
+        "asymmetry": children.max() - parents.max(),
+        "hub": (children + parents).max(),
+        "modularity": nx.community.modularity(skeleton, nx.community.louvain_communities(skeleton, seed=0)),
+        "depth": nx.dag_longest_path_length(graph),
+    }
+
+
+def fingerprints(
+    tuned: Sequence[Mapping[str, Any]], nodes: tuple[int, int], node_columns: tuple[int, int]
+) -> pd.DataFrame:
+    """Graphs as the final models saw them: `tuned` has each fold's settings by family, and the folds take turns."""
+    rng, rows = np.random.default_rng(0), []
+    for family in tuned[0]:
+        for index in range(GRAPHS):
+            sampler = FAMILIES[family](**tuned[index % len(tuned)][family])
+            graph = sample_graph(sampler, rng, draw_integer(rng, nodes), node_columns)
+            rows.append({"family": family} | fingerprint(graph.edges))
+    return pd.DataFrame(rows)

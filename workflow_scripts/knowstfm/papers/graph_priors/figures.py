@@ -1,17 +1,15 @@
 """The study's three figures."""
 
 import textwrap
-from os import PathLike
 
 import networkx as nx
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from knowstfm.io.storage import atomic_path
-from knowstfm.papers.graph_priors.facts import Facts
+from knowstfm.papers.figure import captioned
+from knowstfm.papers.graph_priors.facts import FINGERPRINTS, PriorStudyFacts
 from knowstfm.papers.graph_priors.plan import families_of, title
-from knowstfm.papers.graph_priors.structure import FINGERPRINTS
 from knowstfm.papers.graph_priors.table import describe
 from knowstfm.priors.causal.samplers import FAMILIES, CausalGraph, sample_graph
 
@@ -27,7 +25,7 @@ PICTURED: dict[str, dict] = {
 PICTURED_NODES = 18
 
 
-def plot_differences(facts: Facts, path: str | PathLike[str]) -> None:
+def plot_differences(facts: PriorStudyFacts) -> Figure:
     scores = facts.scores.pivot(index="dataset", columns=["prior", "seed"], values="roc_auc").loc[facts.compared]
     spreads = facts.tasks.pivot(index="dataset", columns="prior", values="bootstrap_sd")
     differences = {prior: scores[prior] - scores[facts.baseline] for prior in facts.study["priors"][1:]}
@@ -51,10 +49,10 @@ def plot_differences(facts: Facts, path: str | PathLike[str]) -> None:
         "Bars are means over pretraining seeds and dots single seeds. "
         "Whiskers are ±1 SD of a paired bootstrap over a task's rows, which leaves seed noise out."
     )
-    _save(figure, f"{caption} {describe(facts)}", path)
+    return captioned(figure, f"{caption} {describe(facts)}")
 
 
-def plot_structure(facts: Facts, path: str | PathLike[str]) -> None:
+def plot_structure(facts: PriorStudyFacts) -> Figure:
     families = dict(iter(facts.structure.groupby("family", sort=False)))
     figure = Figure(figsize=(12, 1.4 + 0.42 * len(families)), layout="constrained")
     for axes, (name, label) in zip(figure.subplots(1, 4, sharey=True), FINGERPRINTS.items(), strict=True):
@@ -67,10 +65,12 @@ def plot_structure(facts: Facts, path: str | PathLike[str]) -> None:
         axes.set(xlabel=label, ylim=(len(values) + 0.6, 0.4))
     low, high = facts.study["shape"]["nodes"]
     count = len(facts.structure) // len(families)
-    _save(figure, f"{count} graphs of {low}–{high} nodes per family, at the searched settings. Ticks are means.", path)
+    return captioned(
+        figure, f"{count} graphs of {low}–{high} nodes per family, at the searched settings. Ticks are means."
+    )
 
 
-def plot_gallery(facts: Facts, path: str | PathLike[str]) -> None:
+def plot_gallery(facts: PriorStudyFacts) -> Figure:
     entries = facts.study["entries"]
     families = families_of(*entries.values())
     mixtures = {name: entry for name, entry in entries.items() if len(families_of(entry)) > 1}
@@ -92,7 +92,7 @@ def plot_gallery(facts: Facts, path: str | PathLike[str]) -> None:
         f"A connected graph of {PICTURED_NODES} nodes from each family, at sparse settings. A node's area grows with "
         "its children. The target is black, a node with no visible column is hollow, and a red arrow closes a loop."
     )
-    _save(figure, caption, path)
+    return captioned(figure, caption)
 
 
 def _connected_graph(family: str) -> CausalGraph:
@@ -114,9 +114,3 @@ def _draw_graph(axes: Axes, graph: CausalGraph, colour: str) -> None:
     nx.draw(network, places, node_color=fills, edgecolors=colour, edge_color="0.55", width=0.7, arrowsize=8, **common)
     loops = [tuple(edge) for edge in np.argwhere(graph.feedback)]
     nx.draw_networkx_edges(network, places, loops, edge_color="red", connectionstyle="arc3,rad=0.4", **common)
-
-
-def _save(figure: Figure, caption: str, path: str | PathLike[str]) -> None:
-    figure.supxlabel(textwrap.fill(caption, int(15 * figure.get_figwidth())), fontsize=8, x=0.01, ha="left", ma="left")
-    with atomic_path(path) as scratch:
-        figure.savefig(scratch, dpi=130, metadata={"Software": None})

@@ -1,24 +1,59 @@
-"""The study's results table, with the published figures beside ours."""
+"""The study's results table, with its tests and the published figures beside ours."""
 
+from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import yaml
+from scipy import stats
 
-from knowstfm.evaluation.comparisons import LEVEL, compare, holm, judge_test
-from knowstfm.papers.graph_priors.facts import Facts
-from knowstfm.papers.graph_priors.noise import SeedNoise, false_alarms
+from knowstfm.evaluation.comparisons import LEVEL, compare
+from knowstfm.papers.graph_priors.facts import PriorStudyFacts
 from knowstfm.papers.graph_priors.plan import UNTRAINED, title
-from knowstfm.papers.table import NOT_APPLICABLE, NOT_RUN, Cell, Number, Table
+from knowstfm.papers.significance import holm, judge_test, p_text, verdict_rule
+from knowstfm.papers.table import NOT_APPLICABLE, NOT_RUN, Entry, Number, PaperTable
 from knowstfm.pipeline.location import WORKFLOW
 
 LEAST_GAIN = 0.03  # of pretraining over the untrained network, below which priors cannot be told apart
 
 
-def results_table(facts: Facts, margin: float | None = None) -> Table:
-    """`margin` is the widest difference that counts as a tie: by default, the workflow's `tie_margin`."""
-    if margin is None:
-        margin = yaml.safe_load((WORKFLOW / "config.yaml").read_bytes())["tie_margin"]
+@dataclass(frozen=True)
+class SeedNoise:
+    """How much of a difference is the luck of one pretraining. Tasks share their models, so no test on them sees it."""
+
+    error: float  # standard error of the difference between two priors' means
+    freedom: int
+
+    @classmethod
+    def estimate(cls, means: pd.DataFrame) -> "SeedNoise":
+        """From mean AUCs, priors by seeds. The priors share their seeds, so this is a two-way analysis of variance."""
+        values = means.to_numpy()
+        residuals = values - values.mean(0) - values.mean(1, keepdims=True) + values.mean()
+        freedom = (values.shape[0] - 1) * (values.shape[1] - 1)
+        return cls(float(np.sqrt(2 * (residuals**2).sum() / freedom / values.shape[1])), freedom)
+
+    @property
+    def margin(self) -> float:
+        """Half the width of a difference's 95% interval."""
+        return float(stats.t.ppf(1 - LEVEL / 2, self.freedom)) * self.error
+
+    def p(self, difference: float) -> float:
+        return float(2 * stats.t.sf(abs(difference) / max(self.error, 1e-12), self.freedom))
+
+
+def false_alarms(scores: pd.DataFrame) -> list[bool]:
+    """For each two seeds of one prior, whether the test over tasks calls them different. Rows are (prior, seed)."""
+    return [
+        compare(first, second).p < LEVEL
+        for _, repeats in scores.groupby("prior")
+        for first, second in combinations(repeats.to_numpy(), 2)
+    ]
+
+
+def results_table(facts: PriorStudyFacts, margin: float) -> PaperTable:
+    """`margin` is the widest difference that counts as a tie."""
     priors, baseline, kept = facts.study["priors"], facts.baseline, facts.compared
     scores = facts.scores.pivot(index=["prior", "seed"], columns="dataset", values="roc_auc")
     by_task = scores.groupby("prior").mean()
@@ -29,12 +64,12 @@ def results_table(facts: Facts, margin: float | None = None) -> Table:
 
     rows = []
     for prior in [*priors, UNTRAINED]:
-        ours: list[Cell] = [NOT_APPLICABLE] * 5
+        ours: list[Entry] = [NOT_APPLICABLE] * 5
         if prior != baseline:
             test = compare(by_task.loc[prior, kept], by_task.loc[baseline, kept])
             difference = Number(test.mean, differences.loc[prior].std(), format="+.3f")
             over_seeds = seed_tests.get(prior, [NOT_APPLICABLE] * 2)
-            ours = [difference, f"{test.wins} of {test.count}", _p(test.p), *over_seeds]
+            ours = [difference, f"{test.wins} of {test.count}", p_text(test.p), *over_seeds]
         overall = Number(by_task.loc[prior].mean(), by_task.loc[prior].std())
         rows.append([title(prior), overall, *ours, *_published(published.get(prior, {}))])
 
@@ -52,10 +87,10 @@ def results_table(facts: Facts, margin: float | None = None) -> Table:
         "family and a NanoTabPFN of 1.13 M parameters pretrained for 100,000 steps.",
     ]
     header += ["Verdict", *(f"Published {name}" for name in ("AUC", "Δ", "wins", "p"))]
-    return Table(f"Graph-sampling priors on TabArena. {describe(facts)}", header, rows, notes)
+    return PaperTable(f"Graph-sampling priors on TabArena. {describe(facts)}", header, rows, notes + facts.gaps())
 
 
-def describe(facts: Facts) -> str:
+def describe(facts: PriorStudyFacts) -> str:
     """What was run, from the settings stored with the scores."""
     study = facts.study
     protocol, recipe, shape, search = (study[key] for key in ("protocol", "recipe", "shape", "search"))
@@ -83,16 +118,15 @@ def _seed_tests(
         return cells, "p, seeds and any other verdict than inconclusive need at least two entries in `seeds`."
     noise, alarms = SeedNoise.estimate(by_seed), false_alarms(scores)
     cells = {
-        prior: [_p(p), judge_test(difference - noise.margin, difference + noise.margin, margin, p)]
+        prior: [p_text(p), judge_test(difference - noise.margin, difference + noise.margin, margin, p)]
         for (prior, difference), p in zip(differences.items(), holm(differences.map(noise.p)), strict=True)
     }
     decided = [f"{title(prior)} ({verdict})" for prior, (_, verdict) in cells.items() if verdict != "inconclusive"]
     note = (
         f"p, seeds: a t-test against the seed-to-seed variation of all priors ({noise.freedom} degrees of freedom), "
         f"with Holm's correction. That variation alone gives each Δ a 95% interval of ±{noise.margin:.3f}. "
-        f"A tie has that whole interval within ±{margin:g}. Otherwise, better and worse need p < {LEVEL}, and the rest "
-        f"is inconclusive. Decided: {'; '.join(decided) or 'none'}. The test over tasks calls {sum(alarms)} of "
-        f"{len(alarms)} pairs of seeds of one and the same prior different (p < {LEVEL})."
+        f"{verdict_rule(margin, interval='that')} Decided: {'; '.join(decided) or 'none'}. The test over tasks calls "
+        f"{sum(alarms)} of {len(alarms)} pairs of seeds of one and the same prior different (p < {LEVEL})."
     )
     return cells, note
 
@@ -103,14 +137,10 @@ def _gain_note(means: pd.Series) -> str:
     return f"The weakest prior's ROC AUC minus the untrained network's is {gain:+.3f}, before rounding.{verdict}"
 
 
-def _published(figures: dict[str, Any]) -> list[Cell]:
+def _published(figures: dict[str, Any]) -> list[Entry]:
     return [
         Number(figures["auc"], figures["sd"]) if figures else NOT_APPLICABLE,
         Number(figures["difference"], format="+.3f") if "difference" in figures else NOT_APPLICABLE,
         figures.get("wins", NOT_APPLICABLE),
         figures.get("p", NOT_APPLICABLE),
     ]
-
-
-def _p(value: float) -> str:
-    return "< 0.001" if value < 0.001 else f"{value:.3f}"

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from knowstfm.graphs.records import read_record
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.checkpoint import read_header
 from knowstfm.models.device import choose_device
-from knowstfm.papers.knowstfm.scoring import Training
+from knowstfm.papers.knowstfm.scoring import TrainingSet
 
 SPLITS_ON_A_GPU = 9  # those of one job in the paper
 WIDTH = 27  # fits that may share their passes; each holds a copy of the model
@@ -33,19 +34,15 @@ class Arm:
     control_seed: int = 0
     density: float | None = None  # of the random control, where the graph that it matches is not at hand
 
-    def fit(self, trainings: Sequence[Training]) -> list[tuple[KnowsTFMClassifier, dict[str, Any]]]:
+    def fit(self, trainings: Sequence[TrainingSet]) -> list[tuple[KnowsTFMClassifier, dict[str, Any]]]:
         """For each, the sweep's point with the lowest validation loss. Its points share their validation rows."""
         best: dict[int, KnowsTFMClassifier] = {}
         graphs = [self.graph_over(training.rows.columns.tolist()) for training in trainings]
+        build = partial(KnowsTFMClassifier, self.model, selection=None, allow_shift=True)
         waiting = list(product(range(len(trainings)), self.points()))
         for start in range(0, len(waiting), WIDTH):
             batch = [
-                (
-                    i,
-                    KnowsTFMClassifier(
-                        self.model, graphs[i], selection=None, allow_shift=True, random_state=trainings[i].seed, **point
-                    ),
-                )
+                (i, build(graphs[i], random_state=trainings[i].seed, **point))
                 for i, point in waiting[start : start + WIDTH]
             ]
             rows, labels, _ = zip(*(trainings[i] for i, _ in batch), strict=True)

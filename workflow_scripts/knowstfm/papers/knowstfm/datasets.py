@@ -4,20 +4,24 @@ import logging
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
-from knowstfm.data.download import download
+from knowstfm.data.download import download, download_openml
 from knowstfm.data.genes import GeneNames, GeneReport, merge_genes
 from knowstfm.data.prepared import labelled, read_dataset
-from knowstfm.data.retries import ServiceError
 from knowstfm.data.sheets import Sheet
 from knowstfm.io.inputs import input_file
+from knowstfm.io.messages import needs_extra
 from knowstfm.io.missing import is_no_number
 from knowstfm.io.storage import atomic_path
+
+MAX_ROWS = 1000
+_SUBSAMPLE_SEED = 0
+
+log = logging.getLogger(__name__)
 
 
 def prepare_panel(
@@ -48,12 +52,6 @@ def _read_cumida(path: str | PathLike[str]) -> tuple[pd.DataFrame, pd.Series]:
     return table.iloc[:, 1:], table["type"]
 
 
-MAX_ROWS = 1000
-_SUBSAMPLE_SEED = 0
-
-log = logging.getLogger(__name__)
-
-
 def fetch_table(sheet: Sheet, path: str | PathLike[str]) -> None:
     """Save a table from OpenML or UCI as CSV, under the sheet's column names."""
     if "url" in sheet.source:
@@ -63,17 +61,7 @@ def fetch_table(sheet: Sheet, path: str | PathLike[str]) -> None:
         raise FileNotFoundError(
             f"{sheet.name} cannot be downloaded. Save {sheet.source.get('supplied', 'the table')} as {path}."
         )
-    from sklearn.datasets import fetch_openml
-
-    try:
-        # scikit-learn checks OpenML's MD5 and retries. Its cache could keep a bad reply, so it gets one to throw away.
-        with TemporaryDirectory() as cache:
-            reply = fetch_openml(data_id=sheet.source["openml"], target_column=None, as_frame=True, data_home=cache)
-    except (OSError, ValueError) as error:
-        raise ServiceError(
-            f"Could not download {sheet.name} from OpenML: {error}. Fetch it another way and save it as {path}."
-        ) from error
-    table = reply.frame
+    table = download_openml(sheet.source["openml"], path, target_column=None).frame
     if sheet.source.get("numbered"):  # V1, V2, ... and then the class
         table = table.set_axis([*sheet.columns, sheet.target], axis=1)
     with atomic_path(path) as scratch:
@@ -114,8 +102,9 @@ def sample_network(sheet: Sheet, path: str | PathLike[str], seed: int = 0) -> tu
 
     The target is no column of the graph, so its arcs are left out.
     """
-    from pgmpy.readwrite import BIFReader
-    from pgmpy.sampling import BayesianModelSampling
+    with needs_extra("papers", "Sampling a Bayesian network"):
+        from pgmpy.readwrite import BIFReader
+        from pgmpy.sampling import BayesianModelSampling
 
     network = BIFReader(string="".join(input_file(path).lines())).get_model()
     if missing := [name for name in (*sheet.columns, sheet.target) if name not in network]:

@@ -2,8 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
+from itertools import chain
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -135,10 +136,6 @@ class Grid:
         entry = self.config["models"].get(name) or self.config["arms"].get(name, {})
         return entry.get("label", BASELINES.get(name, name))
 
-    def nano_models(self, track: str) -> list[str]:
-        """The paper's own checkpoints, which its means are taken over."""
-        return [model for model in self.config[track]["models"] if self.is_nano(model)]
-
     def is_nano(self, model: str) -> bool:
         return self.config["models"].get(model, {}).get("backbone", "").startswith("nano")
 
@@ -151,7 +148,7 @@ class Grid:
         lists = [self.config[track]["models"] for track in TRACKS if self.datasets(track)]
         if (attention := self.config["attention"])["dataset"] in self.tracks:
             lists.append([attention["model"]])
-        return list(dict.fromkeys(_flat(lists)))
+        return list(dict.fromkeys(chain.from_iterable(lists)))
 
     def _exceptions(self, track: str, **names: str) -> list[dict[str, Any]]:
         exceptions = self.config[track].get("exceptions", [])
@@ -181,8 +178,8 @@ class Grid:
         for key, built_in in {"selections": [ALL_COLUMNS], "models": BASELINES, "arms": [BASELINE_ARM]}.items():
             known = [*self.config[key], *built_in]
             require_known(f"{track}.{key}", entry.get(key, []), known if key == "selections" else self.config[key])
-            require_known(f"{track}.exceptions", _flat(exception.get(key, []) for exception in exceptions), known)
-        if extra := set(_flat(exception.get("seeds", []) for exception in exceptions)) - set(self.config["seeds"]):
+            require_known(f"{track}.exceptions", [name for each in exceptions for name in each.get(key, [])], known)
+        if extra := {seed for each in exceptions for seed in each.get("seeds", [])} - set(self.config["seeds"]):
             raise ConfigError(f"{track}.exceptions names the seeds {sorted(extra)}. Add them to `seeds` too.")
         if track != "panels":  # a panel needs no sheet
             require_known(f"{track}.datasets", self.datasets(track), dataset_names(track))
@@ -198,7 +195,3 @@ class Grid:
                 raise ConfigError(f"arms.{name} needs a `graph`, such as `graph: track`.")
             if unused := set(arm.get("sweep", {})) & set(_UNUSED[arm["adaptation"]]):
                 raise ConfigError(f"arms.{name} sweeps {min(unused)}, which {arm['adaptation']!r} does not use.")
-
-
-def _flat(lists: Iterable[list]) -> list:
-    return [item for items in lists for item in items]

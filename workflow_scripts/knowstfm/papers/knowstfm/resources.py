@@ -1,7 +1,6 @@
 """The sheets in `resources/`: where data sets come from, and the paper's own figures."""
 
 from functools import cache
-from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,7 +23,15 @@ def resource(path: str) -> Path:
 
 @cache
 def panel_sources() -> dict[str, PanelSource]:
-    return read_cumida_sheet(resource("resources/cumida.yaml"))
+    """In the order of the paper's Table 9."""
+    sheet = yaml.safe_load(resource("resources/cumida.yaml").read_bytes())
+    sources = {}
+    for platform, panels in sheet["platforms"].items():
+        for panel in panels:
+            tissue, _, series = panel.partition("_")
+            url = sheet["url"].format(tissue=tissue, series=series)
+            sources[panel] = PanelSource(url, platform, sheet["checksums"].get(panel))
+    return dict(sorted(sources.items()))
 
 
 @cache
@@ -54,15 +61,3 @@ def dataset_names(track: str) -> list[str]:
 @cache
 def published() -> dict[str, Any]:
     return yaml.safe_load((WORKFLOW / "resources" / "published.yaml").read_bytes())
-
-
-def read_cumida_sheet(path: str | PathLike[str]) -> dict[str, PanelSource]:
-    """Read resources/cumida.yaml into a source per panel, in the order of the paper's Table 9."""
-    sheet = yaml.safe_load(Path(path).read_text(encoding="utf-8"))
-    sources = {}
-    for platform, panels in sheet["platforms"].items():
-        for panel in panels:
-            tissue, _, series = panel.partition("_")
-            url = sheet["url"].format(tissue=tissue, series=series)
-            sources[panel] = PanelSource(url, platform, sheet["checksums"].get(panel))
-    return dict(sorted(sources.items()))

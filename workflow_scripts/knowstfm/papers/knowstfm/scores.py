@@ -7,17 +7,16 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock
 
-from knowstfm.io.storage import atomic_path, check_version
+from knowstfm.io.storage import atomic_path, checked, versioned
 from knowstfm.pipeline.failures import has_scores
 
-FORMAT_VERSION = 1
 CELL = ["dataset", "selection", "model", "arm"]
 COLUMNS = [*CELL, "seed", "fold", "balanced_accuracy", "roc_auc", "log_loss", "seconds", "prior_free_accuracy"]
 
 
 def write_scores(scores: pd.DataFrame, path: str | PathLike[str]) -> None:
     scores = scores[[*COLUMNS, *scores.columns.difference(COLUMNS)]].sort_values([*CELL, "seed", "fold"])
-    scores.attrs = {"format_version": FORMAT_VERSION}
+    scores.attrs = versioned({})
     with atomic_path(path) as scratch:
         scores.to_parquet(scratch, index=False, compression="zstd")
 
@@ -27,7 +26,7 @@ def read_scores(path: str | PathLike[str]) -> pd.DataFrame:
         scores = pd.read_parquet(path)
     except ValueError as error:
         raise ValueError(f"{path} is not a whole score file. Delete it, and the next run makes it again.") from error
-    check_version(path, scores.attrs.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
+    checked(path, scores.attrs)
     return scores
 
 

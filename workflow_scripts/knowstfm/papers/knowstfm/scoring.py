@@ -21,7 +21,7 @@ from knowstfm.pipeline.failures import journal_of
 from knowstfm.targets.class_metrics import fold_scores
 
 
-class Training(NamedTuple):
+class TrainingSet(NamedTuple):
     """All that a fit gets to see of a split."""
 
     rows: pd.DataFrame
@@ -30,7 +30,7 @@ class Training(NamedTuple):
 
 
 # For each training set, a fitted classifier and what to record about it.
-Fit = Callable[[Sequence[Training]], Sequence[tuple[Any, dict[str, Any]]]]
+Fit = Callable[[Sequence[TrainingSet]], Sequence[tuple[Any, dict[str, Any]]]]
 
 
 def run_cell(
@@ -78,7 +78,7 @@ def score_splits(
 
 def _score(table: pd.DataFrame, splits: Sequence[Split], fit: Fit) -> list[dict[str, Any]]:
     labels, start = np.unique(table["label"].to_numpy(), return_inverse=True)[1], time.perf_counter()
-    fitted = fit([Training(split.rows(table)[0], labels[split.train], split.seed) for split in splits])
+    fitted = fit([TrainingSet(split.rows(table)[0], labels[split.train], split.seed) for split in splits])
     rows = []
     for split, (classifier, details) in zip(splits, fitted, strict=True):
         probabilities = classifier.predict_proba(split.rows(table)[1])

@@ -25,10 +25,22 @@ def rank_columns(table: pd.DataFrame, split: Split, trees: int, depth: int) -> S
     return replace(split, columns=[split.columns[index] for index in ranking])
 
 
-def select_columns(ranked: Split, top: int, random: int) -> Split:
-    """The ranked split cut to its `top` best columns and `random` others, in alphabetical order."""
+def rank_by_forest(rows: NDArray, labels: NDArray, seed: int, trees: int, depth: int) -> NDArray[np.int64]:
+    """Column indices by falling Gini importance. Give it training rows only."""
+    from sklearn.ensemble import RandomForestClassifier  # here, so that jobs which only read splits start sooner
+
+    forest = RandomForestClassifier(trees, max_depth=depth, random_state=seed).fit(rows, labels)
+    # On a small panel most columns are never split on. Their order is drawn, so that the alphabet cannot decide it.
+    order = np.random.default_rng(seed).permutation(rows.shape[1])
+    return order[np.argsort(-forest.feature_importances_[order], kind="stable")]
+
+
+def cut_ranking(ranked: Split, top: int, random: int) -> Split:
+    """The ranked split cut to its `top` best columns and `random` others, in an order that hides which is which."""
     names, ranking = np.unique(ranked.columns, return_inverse=True)
-    return replace(ranked, columns=names[pick_columns(ranking, top, random, _seed(ranked))].tolist())
+    others = np.sort(ranking[top:])  # sorted, so that with top = 0 the draw owes nothing to the labels
+    drawn = np.random.default_rng([_seed(ranked), top]).permutation(others)[:random]
+    return replace(ranked, columns=names[np.sort(np.concatenate([ranking[:top], drawn]))].tolist())
 
 
 def write_splits(splits: Sequence[Split], path: str | PathLike[str]) -> None:
@@ -46,20 +58,3 @@ def read_columns(path: str | PathLike[str], splits: Sequence[Split]) -> pd.DataF
 
 def _seed(split: Split) -> int:
     return int(np.random.SeedSequence([split.seed, split.fold]).generate_state(1)[0])
-
-
-def rank_by_forest(rows: NDArray, labels: NDArray, seed: int, trees: int, depth: int) -> NDArray[np.int64]:
-    """Column indices by falling Gini importance. Give it training rows only."""
-    from sklearn.ensemble import RandomForestClassifier  # here, so that jobs which only read splits start sooner
-
-    forest = RandomForestClassifier(trees, max_depth=depth, random_state=seed).fit(rows, labels)
-    # On a small panel most columns are never split on. Their order is drawn, so that the alphabet cannot decide it.
-    order = np.random.default_rng(seed).permutation(rows.shape[1])
-    return order[np.argsort(-forest.feature_importances_[order], kind="stable")]
-
-
-def pick_columns(ranking: NDArray[np.int64], top: int, random: int, seed: int) -> NDArray[np.int64]:
-    """The `top` best columns and `random` of the others, in the table's order, which does not tell them apart."""
-    others = np.sort(ranking[top:])  # sorted, so that with top = 0 the draw owes nothing to the labels
-    drawn = np.random.default_rng([seed, top]).permutation(others)[:random]
-    return np.sort(np.concatenate([ranking[:top], drawn]))

@@ -3,16 +3,17 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
-from knowstfm.evaluation.comparisons import LEVEL, smallest_p
+from knowstfm.evaluation.comparisons import LEVEL
+from knowstfm.models.catalog import BACKBONES
+from knowstfm.papers.knowstfm.availability import advice
 from knowstfm.papers.knowstfm.grid import ALL_COLUMNS, BASELINE_ARM
 from knowstfm.papers.knowstfm.report.results import Method, PairedTest, Results
-from knowstfm.papers.knowstfm.report.slots import slot_count
 from knowstfm.papers.knowstfm.resources import published
-from knowstfm.papers.knowstfm.supplies import advice
+from knowstfm.papers.significance import smallest_p, verdict_rule
 
 PAPER_TUNING_STEPS = 500
 PAPER_PRETRAINING_STEPS = 3000
@@ -33,6 +34,10 @@ GRAPHS = {
     "ancestor": "Wikidata's ancestor links",
     "union": "the union of Wikidata's three policies",
 }
+# Architecture -> the setting that counts its feature-attention blocks, that setting's default, and how many of those
+# blocks have no slot. A test holds these to the models.
+_BLOCKS = {"KernelNet": ("rounds", 3, 0), "NanoTabICL": ("row_blocks", 2, 1), "NanoTabPFN": ("layers", 4, 1)}
+_FRONTIER_SLOTS = {"TabICL": 2, "TabPFN": 23}  # of the published weights
 
 
 def row_name(results: Results, models: tuple[str, ...]) -> str:
@@ -172,12 +177,11 @@ def published_figures(results: Results, selection: str) -> list[str]:
     return lines
 
 
-def verdict_rules(results: Results, family: str) -> str:
+def about_tests(results: Results, family: str) -> str:
     """How to read a verdict. `family` says over which tests p is corrected."""
     return (
         f"Tests are paired over data sets, with Student's 95% interval and Wilcoxon's p, Holm-corrected over {family}. "
-        f"A tie has its whole interval within ±{results.margin:g}. Otherwise, better and worse need an interval that "
-        f"leaves out 0 and p < {LEVEL}, and the rest is inconclusive."
+        + verdict_rule(results.margin, also="an interval that leaves out 0 and ")
     )
 
 
@@ -185,7 +189,7 @@ def paired_tests(results: Results, families: Sequence[Sequence[PairedTest]], fam
     """The rules, then a line for each test."""
     if not (families := [tests for tests in families if tests]):
         return []
-    rules = verdict_rules(results, family)
+    rules = about_tests(results, family)
     if all(len(tests) * smallest_p(test.result.count) >= LEVEL for tests in families for test in tests):
         rules += " With so few data sets, no p could be that small."
     rules += " Differences are taken before rounding, and intervals are rounded outwards."
@@ -261,3 +265,14 @@ def _by_model(results: Results, counts: Sequence[tuple[int, Method]]) -> str:
 
 def _listed(names: Iterable[str]) -> str:
     return ", ".join(dict.fromkeys(names))
+
+
+def slot_count(model: Mapping[str, Any]) -> int | None:
+    """For an entry of the configuration's `models`. None if it names no backbone. It needs no PyTorch."""
+    if "backbone" not in model:
+        return None
+    architecture, settings = BACKBONES[model["backbone"]]
+    if architecture not in _BLOCKS:
+        return _FRONTIER_SLOTS.get(architecture)
+    key, default, without_slot = _BLOCKS[architecture]
+    return (settings | model.get("settings", {})).get(key, default) - without_slot

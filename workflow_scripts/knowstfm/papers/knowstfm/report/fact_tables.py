@@ -6,20 +6,20 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
+from knowstfm.papers.knowstfm.availability import advice
 from knowstfm.papers.knowstfm.grid import Grid
-from knowstfm.papers.knowstfm.report.slots import slot_count
-from knowstfm.papers.knowstfm.supplies import advice
-from knowstfm.papers.table import NOT_APPLICABLE, NOT_RUN, Cell, Number, Table
+from knowstfm.papers.knowstfm.report.captions import slot_count
+from knowstfm.papers.table import NOT_APPLICABLE, NOT_RUN, Entry, Number, PaperTable
 
-Facts = Mapping[str, dict[str, Any] | None]  # None where the job has not run
+FactsByName = Mapping[str, dict[str, Any] | None]  # None where the job has not run
 _PAPER_POOLS = (
     "The paper's Table 6 has pools of 1,000 and 2,000, and so 12 and 6 passes. Its section 3.1 and Table 8 give those "
     "numbers as batches, which hold 4,000 and 8,000 tables and take 3 and 1.5 passes."
 )
 
 
-def pretraining(grid: Grid, facts: Facts, target: str) -> Table:
-    def row(name: str, fact: dict[str, Any]) -> list[Cell]:
+def pretraining(grid: Grid, facts: FactsByName, target: str) -> PaperTable:
+    def row(name: str, fact: dict[str, Any]) -> list[Entry]:
         recipe, pool = fact["recipe"], (fact["prior"].get("dump") or {}).get("tables")
         batch = recipe["batch"] * recipe["accumulate"]
         seen = recipe["steps"] * batch
@@ -45,8 +45,8 @@ def pretraining(grid: Grid, facts: Facts, target: str) -> Table:
     return replace(table, notes=[*table.notes, *notes])
 
 
-def backbones(grid: Grid, facts: Facts, target: str) -> Table:
-    def row(name: str, fact: dict[str, Any]) -> list[Cell]:
+def backbones(grid: Grid, facts: FactsByName, target: str) -> PaperTable:
+    def row(name: str, fact: dict[str, Any]) -> list[Entry]:
         settings = ", ".join(f"{key} {value}" for key, value in fact["settings"].items() if value is not False)
         entry = grid.config["models"][name]
         prior = entry.get("prior") or ("shipped weights" if entry["weights"] == "default" else "given weights")
@@ -57,18 +57,12 @@ def backbones(grid: Grid, facts: Facts, target: str) -> Table:
     return _table(grid, facts, target, "The models, with their parameters as counted.", header, row, grid.label)
 
 
-def priors(grid: Grid, facts: Facts, target: str) -> Table:
-    def row(name: str, fact: dict[str, Any]) -> list[Cell]:
+def priors(grid: Grid, facts: FactsByName, target: str) -> PaperTable:
+    def row(name: str, fact: dict[str, Any]) -> list[Entry]:
         size = Number(fact["bytes"] / 1e6, format=".1f")
-        return [
-            fact["generator"],
-            size,
-            math.ceil(fact["tables"] / grid.config["priors"][name]["dump"]["batch"]),
-            fact["tables"],
-            "–".join(map(str, fact["columns"])),
-            fact["rows"],
-            fact["classes"],
-        ]
+        batches = math.ceil(fact["tables"] / grid.config["priors"][name]["dump"]["batch"])
+        columns = "–".join(map(str, fact["columns"]))
+        return [fact["generator"], size, batches, fact["tables"], columns, fact["rows"], fact["classes"]]
 
     header = ["Prior", "Generator", "Size (MB)", "Batches", "Tables", "Columns", "Most rows", "Most classes"]
     table = _table(grid, facts, target, "The synthetic priors, as read from their dumps.", header, row)
@@ -76,8 +70,8 @@ def priors(grid: Grid, facts: Facts, target: str) -> Table:
     return replace(table, notes=[*table.notes, *(f"The dump described here held {note}" for note in sizes if note)])
 
 
-def datasets(grid: Grid, facts: Facts, target: str, track: str) -> Table:
-    def row(name: str, fact: dict[str, Any]) -> list[Cell]:
+def datasets(grid: Grid, facts: FactsByName, target: str, track: str) -> PaperTable:
+    def row(name: str, fact: dict[str, Any]) -> list[Entry]:
         return [fact["rows"], fact["columns"], fact["classes"], Number(100 * fact["majority"], format=".1f")]
 
     kept = "before any selection of columns" if track == "panels" else "with all columns and at most 1,000 rows"
@@ -85,17 +79,11 @@ def datasets(grid: Grid, facts: Facts, target: str, track: str) -> Table:
     return _table(grid, facts, target, caption, ["Data set", "Rows", "Columns", "Classes", "Majority (%)"], row)
 
 
-def mappings(grid: Grid, facts: Facts, target: str) -> Table:
-    def row(name: str, fact: dict[str, Any]) -> list[Cell]:
+def mappings(grid: Grid, facts: FactsByName, target: str) -> PaperTable:
+    def row(name: str, fact: dict[str, Any]) -> list[Entry]:
         figures = fact["statistics"] | {"columns": len(fact["columns"])}
-        return [
-            NOT_RUN
-            if key not in figures
-            else Number(100 * figures[key], format=".1f")
-            if "%" in title
-            else figures[key]
-            for key, title in titles.items()
-        ]
+        shares = {key: Number(100 * figures[key], format=".1f") for key in figures if "%" in titles.get(key, "")}
+        return [(figures | shares).get(key, NOT_RUN) for key in titles]
 
     titles = {"columns": "Columns", "coverage": "Mapped (%)", "direct": "Direct", "one_hop": "1-hop"}
     titles |= {"ancestor": "Ancestor", "density": "Union density (%)", "llm_edges": "LLM-direct"}
@@ -108,25 +96,25 @@ def mappings(grid: Grid, facts: Facts, target: str) -> Table:
     means = [[f"Mean of {len(body)}", *map(_mean, zip(*body, strict=True))]] * bool(body)
     authors = sorted({fact["llm_author"] for fact in present if "llm" in fact["edges"]})
     notes = [*table.notes, *[f"The LLM-direct graphs were written by {', '.join(authors)}."] * bool(authors)]
-    return Table(caption, header, [*table.rows, *means], notes)
+    return PaperTable(caption, header, [*table.rows, *means], notes)
 
 
 def _table(
     grid: Grid,
-    facts: Facts,
+    facts: FactsByName,
     target: str,
     caption: str,
     header: list[str],
-    row: Callable[[str, dict[str, Any]], list[Cell]],
+    row: Callable[[str, dict[str, Any]], list[Entry]],
     label: Callable[[str], str] = str,
     sources: Sequence[str] = (),
-) -> Table:
+) -> PaperTable:
     rows = [
         [label(name), *(row(name, fact) if fact else [NOT_RUN] * (len(header) - 1))] for name, fact in facts.items()
     ]
     absent = [name for name, fact in facts.items() if not fact]
     lacking = [source for source in sources for fact in facts.values() if fact and source not in fact["edges"]]
-    return Table(caption, header, rows, [advice(grid, target, absent, [], lacking)] if absent or lacking else [])
+    return PaperTable(caption, header, rows, [advice(grid, target, absent, [], lacking)] if absent or lacking else [])
 
 
 def _other_size(grid: Grid, prior: str, tables: int) -> str | None:
@@ -137,7 +125,7 @@ def _other_size(grid: Grid, prior: str, tables: int) -> str | None:
     )
 
 
-def _mean(cells: Sequence[Cell]) -> Cell:
+def _mean(cells: Sequence[Entry]) -> Entry:
     values = [cell.value if isinstance(cell, Number) else cell for cell in cells if not isinstance(cell, str)]
     mark = f"({len(values)}/{len(cells)})" * (len(values) < len(cells))
     return Number(fmean(values), mark=mark, format=".1f") if values else NOT_RUN

@@ -1,10 +1,8 @@
 """The paper's figures 2 to 6."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import cycle
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import networkx as nx
@@ -16,12 +14,12 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from knowstfm.io.storage import atomic_path
+from knowstfm.papers.figure import captioned
+from knowstfm.papers.knowstfm.availability import advice
 from knowstfm.papers.knowstfm.grid import Grid
 from knowstfm.papers.knowstfm.report import captions
-from knowstfm.papers.knowstfm.report.fact_tables import Facts
+from knowstfm.papers.knowstfm.report.fact_tables import FactsByName
 from knowstfm.papers.knowstfm.report.results import Method, Results, own_arms
-from knowstfm.papers.knowstfm.supplies import advice
 from knowstfm.papers.table import NOT_RUN
 
 LINE_INCHES = 0.13  # of a caption, for which a figure grows
@@ -33,7 +31,7 @@ EDGES = {  # drawn in this order, so that the rarer kinds lie on top
 }
 
 
-def build_figure(name: str, grid: Grid, scores: pd.DataFrame, facts: Facts) -> Figure:
+def build_figure(name: str, grid: Grid, scores: pd.DataFrame, facts: FactsByName) -> Figure:
     if name in ("figure2", "figure3"):
         figure, about, results = (_models if name == "figure2" else _panels)(grid, scores)
         used = [*captions.graphs(results), *captions.protocol(results), *captions.slots(results)]
@@ -42,17 +40,7 @@ def build_figure(name: str, grid: Grid, scores: pd.DataFrame, facts: Facts) -> F
         figure, caption = _attention(grid, next(iter(facts.values())))
     else:
         figure, caption = _graphs(grid, facts, name)
-    text = f"Figure {name.removeprefix('figure')}. {caption}".replace("`", "")
-    lines = textwrap.wrap(text, int(15 * figure.get_figwidth()))
-    figure.set_figheight(figure.get_figheight() + LINE_INCHES * len(lines))
-    figure.supxlabel("\n".join(lines), fontsize=8, x=0.01, ha="left", ma="left")
-    return figure
-
-
-def write_figure(figure: Figure, paths: Iterable[str | PathLike[str]]) -> None:
-    for path in paths:
-        with atomic_path(path) as scratch:
-            figure.savefig(scratch, dpi=130, metadata={"CreationDate": None} if Path(path).suffix == ".pdf" else None)
+    return captioned(figure, f"Figure {name.removeprefix('figure')}. {caption}".replace("`", ""), LINE_INCHES)
 
 
 def _models(grid: Grid, scores: pd.DataFrame) -> tuple[Figure, str, Results]:
@@ -116,7 +104,7 @@ def _panels(grid: Grid, scores: pd.DataFrame) -> tuple[Figure, str, Results]:
         f"{captions.row_name(results, models)}, on {captions.data(results)}. A point is a data set, a line the mean."
     )
     if tests:
-        about += f" {captions.verdict_rules(results, 'all of them')} Differences are on the splits that both arms ran."
+        about += f" {captions.about_tests(results, 'all of them')} Differences are on the splits that both arms ran."
     return figure, about, results
 
 
@@ -131,7 +119,7 @@ def _violin(axes: Axes, place: int, scores: pd.Series) -> None:
     axes.hlines(scores.mean(), place - 0.25, place + 0.25, color="black")
 
 
-def _graphs(grid: Grid, facts: Facts, target: str) -> tuple[Figure, str]:
+def _graphs(grid: Grid, facts: FactsByName, target: str) -> tuple[Figure, str]:
     """Figure 4: the three densest Wikidata graphs. Figure 5: Wikidata's graphs beside the true ones."""
     found = {name: fact for name, fact in facts.items() if fact}
     unlinked = [name for name in facts if "union" not in found.get(name, {}).get("edges", {})]

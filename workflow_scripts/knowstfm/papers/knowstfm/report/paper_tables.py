@@ -1,7 +1,8 @@
 """The paper's tables by number."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
@@ -15,31 +16,25 @@ from knowstfm.papers.knowstfm.report.score_tables import (
     selections_by_arms,
     sweep_winners,
 )
-from knowstfm.papers.table import Table
+from knowstfm.papers.table import PaperTable
+
+FROM_FACTS: dict[str, Callable[..., PaperTable]] = {
+    "table6": fact_tables.pretraining,
+    "table7": fact_tables.backbones,
+    "table8": fact_tables.priors,
+    "table9": partial(fact_tables.datasets, track="panels"),
+    "table10": partial(fact_tables.datasets, track="general"),
+    "table31": fact_tables.mappings,
+}
 
 
-def build_table(name: str, grid: Grid, scores: pd.DataFrame, facts: fact_tables.Facts) -> Table:
-    table = _from_facts(name, grid, facts) or _from_scores(name, grid, scores)
+def build_table(name: str, grid: Grid, scores: pd.DataFrame, facts: fact_tables.FactsByName) -> PaperTable:
+    table = FROM_FACTS[name](grid, facts, name) if name in FROM_FACTS else _from_scores(name, grid, scores)
     number = f"Table {name.removeprefix('table')}. " * (name in TABLES)
     return replace(table, caption=number + table.caption)
 
 
-def _from_facts(name: str, grid: Grid, facts: fact_tables.Facts) -> Table | None:
-    match name:
-        case "table6":
-            return fact_tables.pretraining(grid, facts, name)
-        case "table7":
-            return fact_tables.backbones(grid, facts, name)
-        case "table8":
-            return fact_tables.priors(grid, facts, name)
-        case "table9" | "table10":
-            return fact_tables.datasets(grid, facts, name, "panels" if name == "table9" else "general")
-        case "table31":
-            return fact_tables.mappings(grid, facts, name)
-    return None
-
-
-def _from_scores(name: str, grid: Grid, scores: pd.DataFrame) -> Table:
+def _from_scores(name: str, grid: Grid, scores: pd.DataFrame) -> PaperTable:
     def show(track: str, arms: list[str], selections: Sequence[str] = (ALL_COLUMNS,)) -> Results:
         return Results(grid, scores, track, arms, selections, only=DATASET_TABLES.get(name))
 

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from knowstfm.evaluation.comparisons import Comparison, Verdict, compare, holm, judge_test
+from knowstfm.evaluation.comparisons import Comparison, Judgement, compare
 from knowstfm.papers.knowstfm.grid import ALL_COLUMNS, BASELINE_ARM, WIKIDATA, Grid
+from knowstfm.papers.significance import holm, judge_test
 
 # The paper's arms and our controls. Some tables show a fixed choice of these, and then every other arm.
 STANDARD_ARMS = (
@@ -42,7 +43,7 @@ class PairedTest:
     result: Comparison
     means: tuple[float, float]  # of the two sides, on the splits that both ran
     p: float  # after Holm's correction
-    verdict: Verdict
+    verdict: Judgement
 
 
 class Results:

@@ -6,21 +6,21 @@ from dataclasses import replace
 
 import pandas as pd
 
-from knowstfm.evaluation.comparisons import mean_ranks, stars
 from knowstfm.papers.knowstfm.report import captions
 from knowstfm.papers.knowstfm.report.results import Method, Results
-from knowstfm.papers.table import NOT_APPLICABLE, NOT_RUN, Cell, Number, Table
+from knowstfm.papers.significance import mean_ranks, stars
+from knowstfm.papers.table import NOT_APPLICABLE, NOT_RUN, Entry, Number, PaperTable
 
 REFERENCE_ARM = "full"  # what the paper measures its gains from
 _AMONG = "among the cells that cover every data set"
 
 
-def models_by_arms(results: Results, target: str) -> Table:
+def models_by_arms(results: Results, target: str) -> PaperTable:
     """Tables 1, 4, 11 to 14 and 17 to 30: a row for each model and a column for each arm."""
     grid, arms, (selection,), nano = results.grid, results.arms, results.selections, results.nano()
     groups = [(model,) for model in results.models if grid.is_nano(model)] + [nano] * (len(nano) > 1)
     groups += [(model,) for model in results.models if not grid.is_nano(model)]
-    rows: list[list[Cell]] = []
+    rows: list[list[Entry]] = []
     notes = [f"Bold is the best in its row, {_AMONG}, and a dash is no planned run."]
     for models in groups:
         methods = [Method(models, arm, selection) for arm in arms]
@@ -43,7 +43,7 @@ def models_by_arms(results: Results, target: str) -> Table:
     return _finish(results, target, about, ["Model", "Parameters", *map(grid.label, arms)], rows, notes)
 
 
-def arms_by_models(results: Results, target: str) -> Table:
+def arms_by_models(results: Results, target: str) -> PaperTable:
     """Tables 3 and 5: a row for each arm and a column for each model."""
     grid, arms, models, (selection,) = results.grid, results.arms, results.models, results.selections
     columns = [_best_in_bold([_cell(results, Method((model,), arm)) for arm in arms]) for model in models]
@@ -58,7 +58,7 @@ def arms_by_models(results: Results, target: str) -> Table:
     return _finish(results, target, "", ["Method", *(map(grid.label, models) if models else ["Score"])], rows, notes)
 
 
-def selections_by_arms(results: Results, target: str, own_arms: Sequence[str]) -> Table:
+def selections_by_arms(results: Results, target: str, own_arms: Sequence[str]) -> PaperTable:
     """Tables 2 and 15: scores and mean ranks for each selection. A user's `own_arms` bring their comparisons."""
     grid, arms, nano = results.grid, results.arms, results.nano()
     groups = [nano] * bool(nano) + [(model,) for model in results.models if not grid.is_nano(model)]
@@ -67,7 +67,7 @@ def selections_by_arms(results: Results, target: str, own_arms: Sequence[str]) -
     own = [pair for block in blocks for pair in results.contrasts(*block) if {pair[0].arm, pair[1].arm} & {*own_arms}]
     tests = results.tests([*pairs, *own])
     marks = {test.first: stars(test.p) for test in tests if (test.first, test.second) in pairs}
-    rows: list[list[Cell]] = []
+    rows: list[list[Entry]] = []
     for models, selection in blocks:
         methods = [Method(models, arm, selection) for arm in arms]
         cells = [_cell(results, method, marks.get(method, "")) for method in methods]
@@ -90,9 +90,9 @@ def selections_by_arms(results: Results, target: str, own_arms: Sequence[str]) -
     return _finish(results, target, ", for each selection", header, rows, notes)
 
 
-def sweep_winners(results: Results, target: str) -> Table:
+def sweep_winners(results: Results, target: str) -> PaperTable:
     """Table 16: what validation chose most often on each data set."""
-    rows: list[list[Cell]] = []
+    rows: list[list[Entry]] = []
     for dataset in results.datasets:
         for method, runs in results.runs.items():
             name, runs = captions.row_name(results, method.models), runs[runs["dataset"] == dataset]
@@ -115,11 +115,11 @@ def sweep_winners(results: Results, target: str) -> Table:
 
 
 def _finish(
-    results: Results, target: str, about: str, header: list[str], rows: list[list[Cell]], notes: list[str]
-) -> Table:
+    results: Results, target: str, about: str, header: list[str], rows: list[list[Entry]], notes: list[str]
+) -> PaperTable:
     caption = " ".join([f"{captions.subject(results)}{about}.", *captions.graphs(results), *captions.protocol(results)])
     facts = [*captions.gaps(results, target), *captions.origins(results), *captions.slots(results)]
-    return Table(caption, header, rows, [*facts, *notes])
+    return PaperTable(caption, header, rows, [*facts, *notes])
 
 
 def _published_and_tests(results: Results, groups: Sequence[tuple[str, ...]]) -> list[str]:
@@ -130,7 +130,7 @@ def _published_and_tests(results: Results, groups: Sequence[tuple[str, ...]]) ->
     return [*captions.published_figures(results, selection), *tests]
 
 
-def _cell(results: Results, method: Method, mark: str = "") -> Cell:
+def _cell(results: Results, method: Method, mark: str = "") -> Entry:
     means = results.means(method)
     if means.empty:
         return _absent(results, method)
@@ -146,7 +146,7 @@ def _coverage(results: Results, count: int) -> str:
     return f"({count}/{len(results.datasets)})" if count < len(results.datasets) else ""
 
 
-def _change(results: Results, method: Method) -> Cell:
+def _change(results: Results, method: Method) -> Entry:
     if method.arm == REFERENCE_ARM:
         return ""
     pairs = results.paired(method, method._replace(arm=REFERENCE_ARM))
@@ -155,7 +155,7 @@ def _change(results: Results, method: Method) -> Cell:
     return Number((pairs[0] - pairs[1]).mean(), mark=_coverage(results, len(pairs)), format="+z.3f")
 
 
-def _best_in_bold(cells: Sequence[Cell]) -> list[Cell]:
+def _best_in_bold(cells: Sequence[Entry]) -> list[Entry]:
     """Bold for the highest figure as printed, if at least two cover every data set."""
     shown = {
         i: round(cell.value, 3) for i, cell in enumerate(cells) if isinstance(cell, Number) and "/" not in cell.mark
@@ -171,7 +171,7 @@ def _parameters(results: Results, methods: list[Method]) -> str:
     return next((f"{runs['parameters'].iloc[0] / 1e6:.2f} M" for runs in found), "")
 
 
-def _ranks(results: Results, methods: list[Method]) -> list[Cell]:
+def _ranks(results: Results, methods: list[Method]) -> list[Entry]:
     means = pd.DataFrame({m.arm: scores for m in methods if len(scores := results.means(m))}).dropna()
     if means.empty or means.shape[1] < 2:
         return []

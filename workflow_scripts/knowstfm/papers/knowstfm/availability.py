@@ -1,24 +1,24 @@
-"""What a run needs from outside, whether this machine has it, and how a user supplies it."""
+"""What a run needs from outside, whether this machine has it, and how a user gets it."""
 
-import os
 import re
 from collections.abc import Iterable
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+from knowstfm.graphs.settings import KEY_VARIABLES, has_key
 from knowstfm.io.storage import checksum
 from knowstfm.papers.knowstfm.grid import TRACKS, WIKIDATA, Cell, Grid, Part
 from knowstfm.papers.knowstfm.resources import panel_sources, published, resource, sheets
 from knowstfm.pipeline.config import ConfigError, data_folder
 from knowstfm.pipeline.location import DOWNLOADS
 
+PAID_GRAPHS = ("llm", *WIKIDATA)
 SIMULATED = r"simulated-\d+"
-KEY_VARIABLES = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
 
 
-class Supplies:
-    """A cell whose supplies are missing is left out of the plan, and reads "not run" in the tables."""
+class Availability:
+    """A cell whose data, graph or model is missing is left out of the plan, and reads "not run" in the tables."""
 
     def __init__(self, grid: Grid) -> None:
         self.grid, self.config = grid, grid.config
@@ -65,15 +65,14 @@ class Supplies:
         tables = [*self.grid.datasets("general"), *self.grid.datasets("networks")]
         return list(dict.fromkeys(files + [self.table_file(name) for name in tables if self.has_dataset(name)]))
 
-    def cache_file(self, dataset: str, source: str) -> Path:
+    def cache_file(self, dataset: str, source: str | None) -> Path:
         """Where a graph that Gemini had a hand in is kept. It is no rule's output, so Snakemake never deletes it."""
         return resource(f"{self.config['llm_graphs' if source == 'llm' else 'qids']}/{dataset}.yaml")
 
     def asks_gemini(self, dataset: str, source: str | None) -> bool:
         """Whether the graph's file is missing, and may be paid for."""
-        if source is None or source not in ("llm", *WIKIDATA) or self.cache_file(dataset, source).exists():
-            return False
-        return self.config["paid_calls"] and any(map(os.environ.get, KEY_VARIABLES))
+        may_pay = source in PAID_GRAPHS and self.config["paid_calls"] and has_key()
+        return may_pay and not self.cache_file(dataset, source).exists()
 
     def frontier_weights(self) -> list[str]:
         """The weights to fetch: those of the models in use whose package is installed."""
@@ -134,9 +133,8 @@ class Supplies:
         return "supplied" not in sheets()[name].source or bool(self.local(f"xdomain/{name}.csv"))
 
     def _graph(self, dataset: str, source: str | None) -> bool:
-        if source is None or source not in ("llm", *WIKIDATA):
-            return True
-        return self.cache_file(dataset, source).exists() or self.asks_gemini(dataset, source)
+        is_free = source not in PAID_GRAPHS
+        return is_free or self.cache_file(dataset, source).exists() or self.asks_gemini(dataset, source)
 
     def _model(self, name: str) -> bool:
         entry = self.config["models"].get(name, {})
