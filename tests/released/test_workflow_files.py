@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from knowstfm.cohort.cohort import Cohort
-from knowstfm.graphs import records as link_files
+from knowstfm.graphs.records import read_link_file
 from knowstfm.io.storage import read_record
 from knowstfm.papers.knowstfm.scores import read_scores
 from knowstfm.priors.catalog import build_prior
@@ -31,7 +31,7 @@ def test_a_score_file():
 
 
 def test_a_qid_file():
-    record = link_files.read_record(FILES / "qids.yaml")
+    record = read_link_file(FILES / "qids.yaml")
     assert record["columns"] == {"age": {"qid": "Q1", "label": "placeholder"}, "glucose": "Q2", "stage": None}
     assert record["edges"]["found"] == [{"a": "Q1", "b": "Q2", "policy": "ancestor", "via": ["Q3"]}]
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from knowstfm.data.names import fold
 from knowstfm.features.normalisation import Measurement
-from knowstfm.io.storage import atomic_path, check_version
+from knowstfm.io.storage import atomic_path, checked, versioned
 from knowstfm.targets.classes import ClassTarget
 
 FORMAT_VERSION = 2  # 1 had no `sheet`, and no covariates
@@ -57,8 +57,7 @@ class Cohort:
     def save(self, path: str | PathLike[str]) -> None:
         """One .npz file. Parquet pays for every column, which makes it slow on 20,000 genes."""
         text = self.features.select_dtypes(object)
-        header = vars(self) | {
-            "format_version": FORMAT_VERSION,
+        header = versioned(vars(self), FORMAT_VERSION) | {
             "measurement": asdict(self.measurement),
             "features": {"ids": list(text.index), "columns": list(self.features), "text": text.to_dict("list")},
         }
@@ -70,7 +69,7 @@ class Cohort:
     def load(cls, path: str | PathLike[str]) -> "Cohort":
         with np.load(Path(path)) as arrays:
             header, numbers = json.loads(arrays["header"].tobytes()), arrays["numbers"]
-        check_version(path, header.pop("format_version"), FORMAT_VERSION)
+        header = checked(path, header, FORMAT_VERSION)
         ids, columns, text = (header["features"][key] for key in ("ids", "columns", "text"))
         features = pd.DataFrame(numbers, ids, [name for name in columns if name not in text])
         if text:

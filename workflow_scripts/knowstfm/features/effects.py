@@ -94,7 +94,7 @@ class ColumnEffects:
         cls, raw: Tensor, categorical: Tensor, classes: ClassMembers
     ) -> tuple["ColumnEffects", Scaling, Tensor]:
         """The effects in the support rows `raw`, with the scaling and the z scores that they come from."""
-        numbers = as_numbers(raw, categorical)
+        numbers = with_log_codes(raw, categorical)
         scaling = Scaling.fit(numbers)
         scores = scaling(numbers)
         by_level = torch.zeros_like(scores[:, 0])
@@ -133,7 +133,7 @@ class ColumnEffects:
         return largest_effect(self.moderated).maximum(self.by_level)
 
 
-def as_numbers(raw: Tensor, categorical: Tensor) -> Tensor:
+def with_log_codes(raw: Tensor, categorical: Tensor) -> Tensor:
     """Codes count up from the commonest level, so their logarithm says how unusual a row is."""
     return raw.log1p().where(categorical[:, None], raw) if categorical.any() else raw
 

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML, CommentedMap, YAMLError
 from knowstfm.io.storage import FIRST_VERSION, VERSION_KEY, atomic_path, checked
 
 
-def read_record(path: Path) -> Any:
+def read_link_file(path: Path) -> Any:
     """The file's mapping. One written by hand may leave its version out."""
     try:
         record = _yaml().load(path)

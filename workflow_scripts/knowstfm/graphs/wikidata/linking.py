@@ -19,7 +19,7 @@ from tqdm import tqdm
 from knowstfm.data.locations import cache_dir
 from knowstfm.data.sheets import Sheet
 from knowstfm.graphs import gemini
-from knowstfm.graphs.records import one_line, read_record, today, write_link_file
+from knowstfm.graphs.records import one_line, read_link_file, today, write_link_file
 from knowstfm.graphs.settings import LinkSettings, has_key
 from knowstfm.graphs.wikidata.search import QID, search
 from knowstfm.graphs.wikidata.sparql import Edge, find_edges
@@ -75,13 +75,13 @@ def link_columns(sheet: Sheet, path: str | PathLike[str], settings: LinkSettings
         replies = cache_dir() / f"replies-{FIRST_VERSION}" / _digest(str(path.resolve()))
         write_link_file({"dataset": sheet.name, "columns": _choose_items(sheet, path, settings, replies)}, path)
         shutil.rmtree(replies, ignore_errors=True)  # so that deleting the file starts afresh
-    record = read_record(path)
+    record = read_link_file(path)
     qids = _stored_qids(record, sheet, path)
     items = {qid for qid in qids.values() if qid}
     edges = _stored_edges(record, items, settings.ancestor_depth, path)
     if edges is None:
         edges = find_edges(items, settings)
-        record = read_record(path)  # it may have been edited during the queries
+        record = read_link_file(path)  # it may have been edited during the queries
         record["edges"] = _edges_section(items, edges, settings)
         write_link_file(record, path)
     return Links(qids, edges)

@@ -6,7 +6,7 @@ from functools import reduce
 import torch
 from torch import Tensor
 
-from knowstfm.features.effects import ClassMembers, ColumnEffects, Scaling, as_numbers
+from knowstfm.features.effects import ClassMembers, ColumnEffects, Scaling, with_log_codes
 from knowstfm.models.kernelnet import survey
 from knowstfm.models.kernelnet.basis import FEATURES, Basis, trends
 from knowstfm.models.kernelnet.inputs import invert
@@ -68,20 +68,22 @@ class MeasuredTable:
         per_table = survey.PER_TABLE.join(1, own=survey.TABLE_INPUTS(own), graph=graph_inputs, graph_tests=tests)
 
         focus = effects.salience().topk(min(focus_size, columns), dim=1).indices
-        basis, features = Basis.fit(pick(raw, focus), pick(scores, focus), categorical.gather(1, focus))
-        support = EncodedRows(scores, pooled, features, basis.rare_levels(pick(raw, focus)))
+        basis, features = Basis.fit(
+            focus_columns(raw, focus), focus_columns(scores, focus), categorical.gather(1, focus)
+        )
+        support = EncodedRows(scores, pooled, features, basis.rare_levels(focus_columns(raw, focus)))
         whitener = fit_whitener(trends(features), classes)
         return cls(classes, categorical, scaling, graph, focus, basis, whitener, support, per_column, per_table)
 
     @torch.no_grad()
     def encode(self, raw: Tensor) -> EncodedRows:
-        scores, pooled = self.scaling(as_numbers(raw, self.categorical)), None
+        scores, pooled = self.scaling(with_log_codes(raw, self.categorical)), None
         if self.graph is not None:
             neighbours, scaling = self.graph
             pooled = scaling(torch.add(*neighbours.sums(scores)))
-        focused = pick(raw, self.focus)
+        focused = focus_columns(raw, self.focus)
         return EncodedRows(
-            scores, pooled, self.basis(focused, pick(scores, self.focus)), self.basis.rare_levels(focused)
+            scores, pooled, self.basis(focused, focus_columns(scores, self.focus)), self.basis.rare_levels(focused)
         )
 
     def compare(self, rows: EncodedRows, weightings: Tensor) -> KernelRows:
@@ -92,7 +94,7 @@ class MeasuredTable:
         views["pooled"] = matches, rare_norms  # zeros, without a graph
         if rows.pooled is not None and support.pooled is not None:
             views["pooled"] = weighted_products(rows.pooled, support.pooled, weights["pooled"])
-        rare_weights = pick(weights["rare_levels"], self.focus)[:, None]
+        rare_weights = focus_columns(weights["rare_levels"], self.focus)[:, None]
         for column in support.rare_levels.isfinite().any(1).any(0).nonzero()[:, 0].tolist():
             codes, weight = rows.rare_levels[:, None, :, column], RARE_LEVEL_GAIN * rare_weights[..., column]
             matches = matches + weight[..., None] * (codes[..., None] == support.rare_levels[:, None, None, :, column])
@@ -127,6 +129,6 @@ def fit_whitener(values: Tensor, classes: ClassMembers) -> Tensor:
     return precision / ((values @ precision) * values).sum(2).mean(1).clamp_min(1e-3)[:, None, None]
 
 
-def pick(values: Tensor, columns: Tensor) -> Tensor:
+def focus_columns(values: Tensor, columns: Tensor) -> Tensor:
     """(B, R, C) and (B, M) -> (B, R, M)"""
     return values.gather(2, columns[:, None].expand(-1, values.shape[1], -1))

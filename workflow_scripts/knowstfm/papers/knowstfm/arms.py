@@ -14,7 +14,7 @@ from knowstfm.estimator import KnowsTFMClassifier, fit_together
 from knowstfm.estimator.inputs import resolve_model
 from knowstfm.graphs.controls import density, diagonal_graph, random_graph
 from knowstfm.graphs.index import GraphIndex
-from knowstfm.graphs.records import read_record
+from knowstfm.graphs.records import read_link_file
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.checkpoint import read_header
 from knowstfm.models.device import choose_device
@@ -101,7 +101,7 @@ def load_arm(
     if "weights" in inputs:
         record["pretraining_steps"] = read_header(model)["metadata"].get("recipe", {}).get("steps")
     if "llm" in inputs:
-        record["origin"] = f"written by {read_record(Path(inputs['llm'])).get('model', 'unknown')}"
+        record["origin"] = f"written by {read_link_file(Path(inputs['llm'])).get('model', 'unknown')}"
     if "density" in entry:
         record["origin"] = "matched to the density in the paper's Table 31, as there was no QID file"
     graph = GraphIndex.load(inputs["graph"]) if "graph" in inputs else None

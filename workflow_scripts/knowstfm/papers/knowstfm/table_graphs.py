@@ -9,7 +9,7 @@ import networkx as nx
 from knowstfm.data.sheets import Sheet
 from knowstfm.graphs import gemini
 from knowstfm.graphs.index import GraphIndex
-from knowstfm.graphs.records import one_line, read_record, today, write_link_file
+from knowstfm.graphs.records import one_line, read_link_file, today, write_link_file
 from knowstfm.graphs.settings import LinkSettings, has_key
 from knowstfm.graphs.wikidata.linking import POLICIES, Links, link_columns
 from knowstfm.papers.knowstfm.grid import WIKIDATA
@@ -22,7 +22,7 @@ def llm_direct_graph(sheet: Sheet, path: str | PathLike[str], settings: LinkSett
     path, settings = Path(path), settings or LinkSettings()
     if not path.exists():
         _propose(sheet, path, settings)
-    record = read_record(path)
+    record = read_link_file(path)
     graph = nx.Graph(model=str(record.get("model", "unknown")))
     graph.add_nodes_from(sheet.columns)
     for number, edge in enumerate(record.get("edges") or [], 1):
