@@ -74,4 +74,5 @@ class Cohort:
         features = pd.DataFrame(numbers, ids, [name for name in columns if name not in text])
         if text:
             features = features.join(pd.DataFrame(text, ids, dtype=object))[columns]
-        return cls(**header | {"features": features, "measurement": Measurement.from_header(header["measurement"])})
+        header.update(features=features, measurement=Measurement.from_header(header["measurement"]))
+        return cls(**header)
