@@ -1,7 +1,7 @@
 # The study of a user's own cohort. `knowstfm study` writes the config section and asks for the target.
 
 from knowstfm.study.design import permutation_blocks
-from knowstfm.study.folder import PRODUCTS, STAMPS, WRITTEN
+from knowstfm.study.folder import OUTPUTS, STAMPS, WRITTEN
 from knowstfm.study.steps import StudySteps
 
 STUDY = StudySteps(config["study"], config["linking"])
@@ -25,7 +25,7 @@ def every_stamp(wildcards):
 rule study:
     input:
         every_stamp,
-        [STUDY_OUT / name for name in PRODUCTS],
+        [STUDY_OUT / name for name in OUTPUTS],
     localrule: True
 
 
@@ -123,8 +123,8 @@ rule study_report:
         outcomes=rules.study_arms.output[0],
         permutations=[STUDY_WORK / f"permutations-{block}.json" for block in STUDY_BLOCKS],
     output:
-        # Not figures/, which Snakemake would empty, with whatever the user has put there.
-        [STUDY_OUT / name for name in (*PRODUCTS, WRITTEN)],
+        # Not the folder figures/, which Snakemake would empty, with whatever the user has put there.
+        [STUDY_OUT / name for name in (*OUTPUTS, WRITTEN)],
         stamp=stamp_of("report"),
     log:
         STUDY_OUT / "logs/report.log",

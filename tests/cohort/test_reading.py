@@ -333,7 +333,8 @@ def test_other_species_and_running_numbers_keep_their_names(read, matrix, names)
 
 
 @pytest.mark.parametrize(
-    "name", ["no_feature", "alignment_not_unique", "Unassigned_NoFeatures", "ERCC-00002", "REV__P1", "age", "OS_MONTHS"]
+    "name",
+    ["no_feature", "alignment_not_unique", "Unassigned_NoFeatures", "ERCC-00002", "REV__P1", "batch", "OS_MONTHS"],
 )
 def test_what_is_no_gene_is_neither_a_feature_nor_in_the_library_size(read, matrix, name):
     counts = (2**matrix).astype(int)
@@ -357,6 +358,7 @@ def test_a_kept_column_is_not_normalised_with_the_genes(read, matrix):
     counts.assign(bmi=np.arange(12) + 20).to_csv("x.csv")
     expected = read("clean.csv").features.assign(bmi=np.arange(12) + 20.0, age=np.arange(40, 64, 2.0))
     pd.testing.assert_frame_equal(read("x.csv", keep=["bmi", "age"]).features, expected)
+    pd.testing.assert_frame_equal(read("x.csv").features, expected.drop(columns="age"))
 
 
 @pytest.mark.parametrize("transposed", [False, True])

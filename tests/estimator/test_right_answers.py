@@ -13,6 +13,7 @@ import torch
 from knowstfm import KnowsTFMClassifier
 from knowstfm.models.checkpoint import save_backbone
 from numpy.testing import assert_allclose
+from sklearn.model_selection import cross_val_score
 
 
 @pytest.fixture
@@ -69,6 +70,14 @@ def test_labels_in_another_order_are_refused_whatever_the_ids(simulate, ids):
     for call, labels in [(fitted.fit, y[::-1]), (fitted.fit, y[::-1].to_frame()), (fitted.score, y[::-1])]:
         with pytest.raises(ValueError, match="different orders"):
             call(X, labels)
+
+
+def test_a_row_count_beside_other_numbers_pairs_by_position_in_every_fold(simulate):
+    X, y = simulate(effect=4)
+    scores = cross_val_score(
+        KnowsTFMClassifier(), X.reset_index(drop=True), pd.Series(y, np.arange(40) + 3), cv=2, error_score="raise"
+    )
+    assert scores.min() > 0.9
 
 
 def test_columns_with_other_numbers_for_names_are_refused(simulate):

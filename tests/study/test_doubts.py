@@ -63,9 +63,15 @@ def test_a_copy_of_the_label_is_named_with_its_score(copy):
     assert "Yes" not in text
 
 
-def test_a_lone_perfect_column_among_noise_never_gets_a_no():
-    text = verdict(noise(300).assign(G7=CODES))
-    assert "“G7” may be a copy of the label, and alone scores 100%" in text
+def test_an_outcome_among_the_genes_is_no_feature_and_is_named():
+    text = verdict(noise(300).assign(os_status=CODES))
+    assert "No better than chance" in text and "“os_status”, which is no feature, follows the label" in text
+
+
+@pytest.mark.parametrize("name", ["G7", "marker"])
+def test_a_lone_perfect_column_among_noise_never_gets_a_no(name):
+    text = verdict(noise(300).assign(**{name: CODES}))
+    assert f"“{name}” may be a copy of the label, and alone scores 100%" in text
     assert "No better than chance" not in text
 
 

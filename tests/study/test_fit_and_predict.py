@@ -198,8 +198,8 @@ def test_a_general_table_with_wikidata_links(monkeypatch, capsys):
     Path("columns.csv").write_text("Column;Description\nSodium;in serum\n")
     Path("table.csv.qids.yaml").write_text("columns:\n  sodium: Q1\n  potassium: Q2\n  stage: null\n")
     sheets: list[Sheet] = []
-    stored_qids = linking.stored_qids
-    monkeypatch.setattr(linking, "stored_qids", lambda *given: sheets.append(given[1]) or stored_qids(*given))
+    link_columns = linking.link_columns
+    monkeypatch.setattr(linking, "link_columns", lambda *given: sheets.append(given[0]) or link_columns(*given))
     monkeypatch.setattr(linking, "find_edges", lambda items, settings: [Edge("Q1", "Q2", "direct", ("P1",))])
     assert main(["fit", "table.csv", "--label", "died", "--graph", "wikidata", "--descriptions", "columns.csv"]) == 0
     assert sheets[0].columns == {"stage": "", "sodium": "in serum", "potassium": ""}

@@ -69,6 +69,11 @@ def gene_names(hgnc: str | None) -> GeneNames:
         return GeneNames()
 
 
+def is_technical(name: str) -> bool:
+    """True for a read counter's totals, spike-ins and decoys."""
+    return any(pattern.fullmatch(name) for pattern in _NOT_GENES.values())
+
+
 def read_expression(
     samples: Samples, options: FeatureOptions, platform: str | None, notes: list[str], trained_on: str | None = None
 ) -> tuple[pd.DataFrame, str]:

@@ -9,12 +9,20 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from knowstfm.cohort.expression import identifier_kind, looks_like_genes, read_expression
+from knowstfm.cohort.expression import identifier_kind, is_technical, looks_like_genes, read_expression
 from knowstfm.cohort.labels import value_keys
 from knowstfm.cohort.options import FeatureOptions
 from knowstfm.cohort.samples import Samples
 from knowstfm.cohort.table import Table
-from knowstfm.data.names import fold, names_a_clinical_value, names_an_id, names_personal_data, squeeze, words_of
+from knowstfm.data.names import (
+    fold,
+    names_a_clinical_value,
+    names_an_id,
+    names_outcome_or_design,
+    names_personal_data,
+    squeeze,
+    words_of,
+)
 from knowstfm.features.encoding import identifies_people
 from knowstfm.features.normalisation import Measurement
 from knowstfm.io.messages import listed
@@ -51,9 +59,12 @@ def read_features(
             + (f", with categories in {listed(categories)}." if len(categories) else ", all numeric.")
         )
         return frame, Measurement(kind)
+    uses = Counter(table.header)
+    beside = (column for column in _not_genes(samples) if column not in kept and uses[table.header[column]] == 1)
+    kept += [column for column in beside if not names_outcome_or_design(table.header[column])]
     covariates = _typed(samples, kept, {}, notes)
     if kept:
-        notes.append(f"These are features beside the genes, and are not normalised: {listed(covariates)}.")
+        notes.append(f"These are features beside the genes, and are not normalised (--drop): {listed(covariates)}.")
     genes, scale = _genes(samples, kept, options, platform, notes)
     measurement = Measurement(kind, scale, identifier_kind(names), tuple(covariates))
     return pd.concat([genes.drop(columns=covariates.columns, errors="ignore"), covariates], axis=1), measurement
@@ -92,6 +103,20 @@ def _numeric_columns(table: Table) -> list[int]:
     return np.flatnonzero((~np.isnan(table.numbers)).sum(axis=0) >= table.is_text.sum(axis=0)).tolist()
 
 
+def _not_genes(samples: Samples) -> list[int]:
+    """The few numeric columns among genes that are titled like an age, or in plain words among capitals."""
+    header, numeric = samples.table.header, _numeric_columns(samples.table)
+    in_capitals = sum(map(str.isupper, header)) > 0.8 * len(header) and not samples.transposed
+
+    def is_other(name: str) -> bool:
+        return bool(in_capitals and _PLAIN_WORDS.fullmatch(name)) or (
+            names_a_clinical_value(name) and len(words_of(name)) <= 3
+        )
+
+    others = [column for column in numeric if is_other(header[column]) and not is_technical(header[column])]
+    return others if len(others) < len(numeric) / 2 else []
+
+
 def _genes(
     samples: Samples,
     covariates: list[int],
@@ -101,18 +126,10 @@ def _genes(
     trained_on: str | None = None,
 ) -> tuple[pd.DataFrame, str]:
     """The columns that hold expression. Text, and an age among the genes, are not normalised with them."""
-    table = samples.table
-    in_capitals = sum(name.isupper() for name in table.header) > 0.8 * len(table.header)
-
-    def is_gene(name: str) -> bool:
-        is_word = in_capitals and _PLAIN_WORDS.fullmatch(name) and not samples.transposed
-        return not (is_word or (names_a_clinical_value(name) and len(words_of(name)) <= 3))
-
-    numeric = [column for column in _numeric_columns(table) if column not in covariates]
-    genes = [column for column in numeric if is_gene(table.header[column])]
-    genes = genes if len(genes) > len(numeric) / 2 else numeric
-    if others := sorted(set(range(len(table.header))) - {*genes, *covariates}):
-        notes.append(f"These are not genes, and so no features (--keep): {listed(table.header[i] for i in others)}.")
+    table, others = samples.table, {*covariates, *_not_genes(samples)}
+    genes = [column for column in _numeric_columns(table) if column not in others]
+    if left_out := sorted(set(range(len(table.header))) - {*genes, *covariates}):
+        notes.append(f"These are not genes, and so no features (--keep): {listed(table.header[i] for i in left_out)}.")
     samples = replace(samples, table=table.columns(genes))
     _require_numbers(samples.table, samples.ids)
     return read_expression(samples, options, platform, notes, trained_on)
@@ -135,7 +152,7 @@ def _without_ids(samples: Samples, options: FeatureOptions, notes: list[str]) ->
     all_text = table.is_text.sum(axis=0) > 9 * (~np.isnan(table.numbers)).sum(axis=0)
 
     def is_id(column: int, name: str) -> bool:
-        if names_an_id(name) or names_personal_data(name) or counts_rows[column]:
+        if names_an_id(name) or names_personal_data(name) or (counts_rows[column] and not names_a_clinical_value(name)):
             return True
         is_date = _is_serial_date(name, table.numbers[:, column])
         if not is_date and (not all_text[column] or _amounts(table.text(column)) is not None):

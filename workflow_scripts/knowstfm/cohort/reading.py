@@ -21,7 +21,7 @@ from knowstfm.cohort.proteins import protein_intensities
 from knowstfm.cohort.samples import Samples, orient
 from knowstfm.cohort.table import Table, from_frame
 from knowstfm.data.limits import MAX_FEATURES, MAX_SAMPLES
-from knowstfm.data.names import counting_order, names_handling, squeeze
+from knowstfm.data.names import counting_order, names_handling, names_outcome_or_design, names_personal_data, squeeze
 from knowstfm.features.normalisation import Measurement
 from knowstfm.io.inputs import format_suffix
 from knowstfm.io.messages import listed
@@ -76,9 +76,10 @@ def read_cohort(options: CohortOptions) -> Cohort:
         )
     features = _within_limits(features, notes)
     groups = join_related([keys, relatives], features, labels, asked.group != "none", notes)
-    described = _described(
-        [table.rows(kept) for table in tables], sheet is not None, {label, group or label, *features}
-    )
+    if group and names_personal_data(group):  # the groups are written beside the predictions
+        groups = [f"person {number + 1}" for number in pd.factorize(np.array(groups))[0]]
+    known = None if sheet is None else sheet.rows(kept)
+    described = _described(known, tables[-1].rows(kept), {label, group or label, *features})
     return Cohort(features, labels, groups, label_table.header[label_column], group, measurement, notes, described)
 
 
@@ -158,17 +159,17 @@ def _with_sheet_columns(samples: Samples, sheet: Table | None, names: list[str],
     return replace(samples, table=samples.table.joined(sheet.columns([sheet.require(name, flag) for name in absent])))
 
 
-def _described(tables: list[Table], has_sheet: bool, used: set[str]) -> dict[str, list[str]]:
-    """What else is known of the samples, and may go with the label: the sheet, and the data's text and batches."""
+def _described(sheet: Table | None, data: Table, used: set[str]) -> dict[str, list[str]]:
+    """What else is known of the samples, and may go with the label: the sheet, and the data's text and outcomes."""
+    has_text = data.has_text
+    others = [column for column, name in enumerate(data.header) if has_text[column] or names_outcome_or_design(name)]
+    table = data.columns(others) if sheet is None else sheet.joined(data.columns(others))
     taken, found = set(map(squeeze, used)), {}
-    for number, table in enumerate(tables):
-        has_text = table.has_text
-        for column, name in enumerate(table.header):
-            is_wanted = (has_sheet and not number) or has_text[column] or (not name.isupper() and names_handling(name))
-            if is_wanted and name and squeeze(name) not in taken:
-                keys = value_keys(table, column)
-                if len(set(keys)) <= len(keys) / 2 or names_handling(name):  # names and ids stay behind
-                    found[name] = keys
+    for column, name in enumerate(table.header):
+        if name and squeeze(name) not in taken and not names_personal_data(name):
+            keys = value_keys(table, column)
+            if len(set(keys)) <= len(keys) / 2 or names_handling(name):  # ids stay behind
+                found[name] = keys
     return found
 
 

@@ -21,10 +21,10 @@ _HANDLING = re.compile(
     r"|library|operator|technician|lab|laboratory|site|cent(re|er)|hospital|institution|cohort|study|dataset|series"
     r"|date|year)\d*"
 )
-# Words of the columns that describe a patient or a sample. Among genes, they are no genes.
-_CLINICAL = re.compile(
-    r"age|sex|gender|bmi|weight|height|stage|grade|ecog|smok(er|ing)|dose|time(point)?|days|months|years|survival"
-    r"|event|status|outcome|response|label|class|group|treatment|batch|plate|purity|visit|replicate"
+# Words of the columns that describe a patient, and of those that may hold the outcome. Among genes, neither is a gene.
+_CLINICAL = re.compile(r"age|sex|gender|bmi|weight|height|stage|grade|ecog|smok(er|ing)|dose|treatment|purity")
+_OUTCOME = re.compile(
+    r"time(point)?|days|months|survival|event|status|outcome|response|label|class|group|batch|plate|visit|replicate"
 )
 
 
@@ -73,5 +73,10 @@ def names_handling(column: str) -> bool:
 
 
 def names_a_clinical_value(column: str) -> bool:
-    """True for `AGE`, `os_time` and `Tumour stage`."""
-    return any(map(_CLINICAL.fullmatch, words_of(column)))
+    """True for `AGE`, `Tumour stage` and `os_time`."""
+    return any(map(_CLINICAL.fullmatch, words_of(column))) or names_outcome_or_design(column)
+
+
+def names_outcome_or_design(column: str) -> bool:
+    """True for `os_time`, `Vital status` and `batch`, which a model should not be given unasked."""
+    return any(map(_OUTCOME.fullmatch, words_of(column)))

@@ -57,8 +57,8 @@ def check_row_order(X: Any, y: Any) -> None:
     if not isinstance(X, pd.DataFrame) or not isinstance(y, pd.Series | pd.DataFrame) or X.index.equals(y.index):
         return
     ids, labelled = (pd.Index(map(str, each.index.to_flat_index())) for each in (X, y))
-    # A plain row count beside other ids names nobody, unless it is those very ids in another order.
-    is_a_count = any(each.index.equals(pd.RangeIndex(len(each))) for each in (X, y))
+    # What is left of a row count, as in a fold, names nobody, unless the other has those very numbers in another order.
+    is_a_count = any(each.index.dtype.kind in "iu" and each.index.max() < 3 * len(each) for each in (X, y))
     if len(ids) != len(labelled) or (is_a_count and set(ids) != set(labelled)):
         return
     if (ids.isin(labelled) & (ids != labelled)).any():

@@ -11,19 +11,9 @@ from knowstfm.io.storage import checksum, read_record, write_record
 
 CONFIG = "study.yaml"
 PRODUCTS = ("report.html", "verdict.txt", "predictions.tsv", "genes.tsv", "scores.tsv", "subnetwork.graphml")
-FIGURES = {
-    name: f"figures/{name}.svg"
-    for name in (
-        "comparison",
-        "roc",
-        "precision_recall",
-        "calibration",
-        "confusion",
-        "permutation",
-        "heat_map",
-        "subnetwork",
-    )
-}
+_ALWAYS_DRAWN = ("comparison", "roc", "precision_recall", "calibration", "confusion", "permutation")
+FIGURES = {name: f"figures/{name}.svg" for name in (*_ALWAYS_DRAWN, "heat_map", "subnetwork")}
+OUTPUTS = (*PRODUCTS, *(FIGURES[name] for name in _ALWAYS_DRAWN))
 WRITTEN = "records/written.json"  # the checksum of each product, as the study left it
 
 # Each step leaves a stamp, named after the fingerprint of all that its result depends on. Snakemake's own record of
