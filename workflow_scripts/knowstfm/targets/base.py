@@ -58,6 +58,21 @@ class Target(ABC):
     def baseline(self, name: str, seed: int) -> Any:
         """An unfitted scikit-learn model of that name, for scaled numbers."""
 
+    def memberships(self, labels: "Tensor") -> "Tensor":
+        """(B, S, K): the labels as KernelNet and the selection read them. Each row sums to 1.
+
+        An endpoint without classes has two, low and high: see `low_and_high`.
+        """
+        raise NotImplementedError(f"{type(self).__name__} does not say how the default model is to read its labels.")
+
+    def information(self, labels: "Tensor") -> "Tensor":
+        """(B, S), with a mean of 1: how much each row's label says."""
+        return labels.new_ones(labels.shape[:2])
+
+    def from_standard(self, outputs: "Tensor", labels: "Tensor") -> "Tensor":
+        """Outputs, from those of a model that has read the `labels` as `memberships` alone."""
+        return outputs
+
     def predict(self, model: Any, rows: Any, training_values: np.ndarray) -> np.ndarray:
         """What `score` judges, from a fitted scikit-learn model."""
         return model.predict(rows)
@@ -77,3 +92,14 @@ class Target(ABC):
     @classmethod
     def from_header(cls, stored: Any) -> Self:
         return cls(**stored)
+
+
+def low_and_high(values: "Tensor") -> "Tensor":
+    """(B, S) -> (B, S, 2): memberships (1 - z) / 2 and (1 + z) / 2, where z is a value's z score.
+
+    For two classes of one size z is -1 or 1, and these are their indicators. So a difference of class means becomes a
+    regression's slope, and a variance within classes its residual variance.
+    """
+    centred = values - values.mean(1, keepdim=True)
+    scores = centred / centred.square().mean(1, keepdim=True).sqrt().clamp_min(1e-30)
+    return (1 + scores[..., None] * scores.new_tensor([-1, 1])) / 2

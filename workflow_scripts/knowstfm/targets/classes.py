@@ -30,6 +30,9 @@ class ClassTarget(Target):
     def strata(self, values: np.ndarray) -> np.ndarray:
         return values
 
+    def memberships(self, labels: "Tensor") -> "Tensor":
+        return (labels[..., None] == labels.new_tensor(range(self.outputs))).double()
+
     def loss(self, outputs: "Tensor", answers: "Tensor") -> "Tensor":
         return -outputs.log_softmax(2).gather(2, answers[..., None])[..., 0]
 

@@ -1,0 +1,1 @@
+"""What earlier studies found about the same question."""
