@@ -13,6 +13,7 @@ dependencies:
       - h5py==3.16.0
       - jinja2==3.1.6
       - jsonschema==4.26.0
+      - lifelines==0.30.3
       - matplotlib==3.11.2
       - narwhals==2.31.0
       - networkx==3.6.1
