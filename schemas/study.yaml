@@ -23,6 +23,14 @@ properties:
       label: {type: string}
       group: {type: string}
       classes: {$ref: "#/$defs/texts"}
+      label_type: {enum: [classes, numbers]}
+      time: {type: string}
+      event: {type: string}
+      event_value: {$ref: "#/$defs/texts"}
+      covariates: {$ref: "#/$defs/texts"}
+      batch: {type: string}
+
+      evidence: {$ref: "#/$defs/texts"}
 
       graph: {$ref: "#/$defs/optional_text"}
       descriptions: {type: string}
