@@ -17,6 +17,7 @@ properties:
       repeats: {$ref: "#/$defs/count"}
       shuffles: {type: integer, minimum: 3}
       permutations: {type: integer, minimum: 19} # with fewer, no result could reach p = 0.05
+      horizon: {type: number, exclusiveMinimum: 0}
 
       data: {$ref: "#/$defs/optional_text"}
       samples: {$ref: "#/$defs/optional_text"}
@@ -31,6 +32,11 @@ properties:
       batch: {type: string}
 
       evidence: {$ref: "#/$defs/texts"}
+      evidence_higher_in: {$ref: "#/$defs/texts"}
+      evidence_effect: {$ref: "#/$defs/texts"}
+      evidence_sheet: {$ref: "#/$defs/texts"}
+      evidence_gene_column: {$ref: "#/$defs/texts"}
+      evidence_decimal: {type: array, items: {enum: [point, comma, auto]}}
 
       graph: {$ref: "#/$defs/optional_text"}
       descriptions: {type: string}
