@@ -1,33 +1,33 @@
 """The classical models that stand in every comparison."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    import pandas as pd
     from sklearn.pipeline import Pipeline
 
     from knowstfm.targets.base import Target
 
-BASELINES = {"logistic": "Logistic regression", "forest": "Random forest"}
+BASELINES = {"logistic": "Logistic regression", "forest": "Random forest"}  # for classes
+RIDGES = {"ridge": "Ridge regression", "cox": "Ridge Cox regression"}  # these do best on all the genes
 
 
-def build_baseline(name: str, target: "Target", seed: int) -> "Pipeline":
-    """An unfitted model for a raw data frame. Gaps, scales and categories are learnt in `fit`."""
+def baselines_of(target: "Target") -> dict[str, str]:
+    """The titles of a target's baselines, by name."""
+    return {name: (BASELINES | RIDGES)[name] for name in target.baseline_names}
+
+
+def build_baseline(
+    name: str, target: "Target", seed: int, covariates: Sequence[Any] = (), most_columns: int | None = None
+) -> "Pipeline":
+    """An unfitted model for a raw data frame. Gaps, scales and categories are learnt in `fit`.
+
+    With `most_columns`, it also selects that many there, besides the `covariates`, unless it is one of `RIDGES`.
+    """
     # Imported here, because the Snakefile reads `BASELINES` for every job.
-    from sklearn.compose import make_column_selector, make_column_transformer
-    from sklearn.impute import SimpleImputer
     from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
-    numbers = make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler())
-    categories = make_pipeline(FunctionTransformer(_as_text), OneHotEncoder(handle_unknown="ignore"))
-    encoder = make_column_transformer(
-        (numbers, make_column_selector(dtype_include="number")),
-        (categories, make_column_selector(dtype_exclude="number")),
-        sparse_threshold=0,
-    )
-    return make_pipeline(encoder, target.baseline(name, seed))
+    from knowstfm.evaluation.baseline_steps import BestColumns, ScaledNumbers
 
-
-def _as_text(columns: "pd.DataFrame") -> "pd.DataFrame":
-    return columns.astype("string").fillna("").astype(object)
+    selection = [] if most_columns is None or name in RIDGES else [BestColumns(target, most_columns, covariates)]
+    return make_pipeline(*selection, ScaledNumbers(tuple(covariates)), target.baseline(name, seed))

@@ -27,10 +27,14 @@ class Split:
         table = table[self.columns] if self.columns else table
         return table.iloc[self.train], table.iloc[self.test]
 
-    def predict(self, model: Any, target: Target, table: pd.DataFrame, values: np.ndarray) -> np.ndarray:
-        """Fit `model` on the training rows, and only then show it the test rows."""
+    def predict(
+        self, model: Any, target: Target, table: pd.DataFrame, values: np.ndarray, batches: ArrayLike | None = None
+    ) -> np.ndarray:
+        """Fit `model` on the training rows, and only then show it the test rows. `batches` go to its `fit`."""
         training, test = self.rows(table)
-        return target.predict(model.fit(training, values[self.train]), test, values[self.train])
+        options = {} if batches is None else {"batches": np.asarray(batches)[self.train]}
+        model.fit(training, target.to_y(values[self.train]), **options)
+        return target.predict(model, test, values[self.train])
 
 
 def make_splits(strata: ArrayLike, folds: int, seeds: Iterable[int], groups: ArrayLike | None = None) -> list[Split]:
@@ -57,10 +61,15 @@ def pooled(splits: Sequence[Split], predictions: Sequence[np.ndarray]) -> np.nda
 
 
 def out_of_fold(
-    build: Callable[[], Any], target: Target, table: pd.DataFrame, values: np.ndarray, splits: Sequence[Split]
+    build: Callable[[], Any],
+    target: Target,
+    table: pd.DataFrame,
+    values: np.ndarray,
+    splits: Sequence[Split],
+    batches: ArrayLike | None = None,
 ) -> np.ndarray:
     """What `target.score` judges, from a new model for each split."""
-    return pooled(splits, [split.predict(build(), target, table, values) for split in splits])
+    return pooled(splits, [split.predict(build(), target, table, values, batches) for split in splits])
 
 
 def assign_folds(strata: ArrayLike, folds: int, seed: int, groups: ArrayLike | None = None) -> NDArray[np.int64]:

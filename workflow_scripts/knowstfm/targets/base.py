@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -17,6 +17,7 @@ class Estimate:
     value: float
     shares: np.ndarray  # (N,), summing to 0: the first-order effect of each sample on the value
     is_proportion: bool = True  # it lies between 0 and 1, as an accuracy does
+    highest: float = np.inf  # the most that any other score can be
 
     @classmethod
     def mean_within(cls, values: np.ndarray, members: np.ndarray) -> Self:
@@ -26,7 +27,7 @@ class Estimate:
     @classmethod
     def mean_of(cls, estimates: list["Estimate"]) -> Self:
         values, shares = zip(*((estimate.value, estimate.shares) for estimate in estimates), strict=True)
-        return cls(float(np.mean(values)), np.mean(shares, axis=0), estimates[0].is_proportion)
+        return cls(float(np.mean(values)), np.mean(shares, axis=0), estimates[0].is_proportion, estimates[0].highest)
 
 
 class Target(ABC):
@@ -36,6 +37,14 @@ class Target(ABC):
     """
 
     outputs: int  # how many numbers a backbone gives for each row
+    kind: ClassVar[str]  # as saved models and messages name it
+    metric: ClassVar[str]  # what `score` measures
+    baseline_names: ClassVar[tuple[str, ...]]  # those that `baseline` takes
+
+    @property
+    def chance(self) -> float:
+        """The score of a model that knows nothing."""
+        return 0.0
 
     @classmethod
     @abstractmethod
@@ -73,6 +82,10 @@ class Target(ABC):
         """Outputs, from those of a model that has read the `labels` as `memberships` alone."""
         return outputs
 
+    def to_y(self, values: np.ndarray) -> np.ndarray:
+        """The values in a form that a model's `fit` takes."""
+        return values
+
     def predict(self, model: Any, rows: Any, training_values: np.ndarray) -> np.ndarray:
         """What `score` judges, from a fitted scikit-learn model."""
         return model.predict(rows)
@@ -92,6 +105,11 @@ class Target(ABC):
     @classmethod
     def from_header(cls, stored: Any) -> Self:
         return cls(**stored)
+
+
+def halves(values: np.ndarray) -> np.ndarray:
+    """(N,) strata: 0 for the lower half and 1 for the upper. Ties are parted, so that neither is ever small."""
+    return (2 * values.argsort(stable=True).argsort() // len(values)).astype(np.int64)
 
 
 def low_and_high(values: "Tensor") -> "Tensor":

@@ -8,6 +8,7 @@ import pandas as pd
 
 from knowstfm.targets.base import Estimate, Target
 from knowstfm.targets.class_metrics import balanced_accuracy, without_prior
+from knowstfm.targets.labels import as_column
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -21,6 +22,12 @@ class ClassTarget(Target):
 
     outputs: int
     names: np.ndarray = field(default_factory=lambda: np.empty(0), compare=False)  # a user's labels
+
+    kind, metric, baseline_names = "classes", "balanced accuracy", ("logistic", "forest")
+
+    @property
+    def chance(self) -> float:
+        return 1 / self.outputs
 
     @classmethod
     def learn(cls, y: Any) -> tuple[Self, np.ndarray]:
@@ -69,17 +76,7 @@ class ClassTarget(Target):
 
 def _encode(y: Any) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each row's position among them."""
-    from sklearn.utils.validation import column_or_1d
-
-    if isinstance(y, list | tuple) or isinstance(getattr(y, "dtype", None), pd.api.extensions.ExtensionDtype):
-        # Through objects, so that NumPy neither spells NaN as text nor makes floats of nullable integers.
-        y = pd.DataFrame(np.asarray(y, dtype=object)).infer_objects().squeeze(axis=1).to_numpy()
-    labels = column_or_1d(np.asarray(y), warn=True)
-    gaps = pd.isna(labels) | (np.isinf(labels) if labels.dtype.kind == "f" else False)
-    if gaps.any():
-        raise ValueError(
-            f"y is missing (NaN) or infinite in {gaps.sum()} rows, first at position {gaps.argmax()}. Leave them out."
-        )
+    labels = as_column(y)
     codes, classes = pd.factorize(labels, sort=True)
     fractional = classes.dtype.kind == "f" and (classes % 1 != 0).any()
     if (len(classes) > len(labels) / 2 and len(classes) > 20) or (
@@ -87,7 +84,7 @@ def _encode(y: Any) -> tuple[np.ndarray, np.ndarray]:
     ):
         raise ValueError(
             f"Unknown label type: y looks continuous, with {len(classes):,} values in {len(labels):,} rows. "
-            "KnowsTFM classifies; it does no regression or survival analysis. Group the values into classes."
+            "Use KnowsTFMRegressor for a number and KnowsTFMSurvival for a time to an event, or group the values."
         )
     if len(classes) > MAX_CLASSES:
         raise ValueError(f"y has {len(classes):,} classes, and the limit is {MAX_CLASSES}. Merge the rare ones.")

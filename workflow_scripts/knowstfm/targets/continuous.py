@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from knowstfm.targets.base import Estimate, Target, low_and_high
+from knowstfm.targets.base import Estimate, Target, halves, low_and_high
+from knowstfm.targets.labels import as_column, as_numbers
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 DEGREES_OF_FREEDOM = 6  # of the Student t that errors are taken to follow
 SCALE_WEIGHT = 0.25  # of the scale's loss beside the mean's
+RIDGE_PENALTIES = np.logspace(-2, 7, 28)  # leave-one-out chooses among them; the largest suit 60,000 genes
+FOREST_COLUMN_SHARE = 1 / 3  # tried at each split, as is usual in regression
 
 
 @dataclass(frozen=True)
@@ -22,13 +25,17 @@ class ContinuousTarget(Target):
     spread: float = 1.0  # of the training values, so that the loss has no unit
     outputs: int = 2
 
+    kind, metric, baseline_names = "continuous", "R²", ("ridge", "forest")
+
     @classmethod
     def learn(cls, y: Any) -> tuple[Self, np.ndarray]:
-        values = np.asarray(y, float)
+        values = as_numbers(as_column(y), "y", "For classes, use KnowsTFMClassifier.")
+        if values.min() == values.max():
+            raise ValueError(f"y is {values[0]:g} in every row, so there is nothing to learn.")
         return cls(float(values.std())), values
 
     def strata(self, values: np.ndarray) -> np.ndarray:
-        return (values > np.median(values)).astype(np.int64)
+        return halves(values)
 
     def memberships(self, labels: "Tensor") -> "Tensor":
         return low_and_high(labels)
@@ -47,7 +54,20 @@ class ContinuousTarget(Target):
         return errors.square() / 2 + SCALE_WEIGHT * (log_scale + (DEGREES_OF_FREEDOM + 1) / 2 * surprise)
 
     def score(self, predictions: np.ndarray, values: np.ndarray) -> Estimate:
-        raise NotImplementedError
+        errors, deviations = np.square(predictions - values).mean(axis=0), np.square(values - values.mean())
+        if values.min() == values.max():
+            return Estimate(np.nan, np.zeros(len(values)), is_proportion=False)
+        unexplained = errors.sum() / deviations.sum()
+        shares = (unexplained * deviations - errors) / deviations.sum()
+        return Estimate(float(1 - unexplained), shares, is_proportion=False, highest=1.0)
 
     def baseline(self, name: str, seed: int) -> Any:
-        raise NotImplementedError
+        from sklearn.ensemble import RandomForestRegressor
+        from sklearn.linear_model import RidgeCV
+
+        forest = RandomForestRegressor(max_features=FOREST_COLUMN_SHARE, random_state=seed)
+        return {"ridge": RidgeCV(RIDGE_PENALTIES), "forest": forest}[name]
+
+    def agreement(self, outputs: "Tensor", answers: "Tensor") -> "Tensor":
+        """The mean's covariance with the answers, which unlike the loss does not vanish once a row is fitted."""
+        return outputs[..., 0] * (answers - answers.mean(1, keepdim=True)) / self.spread**2

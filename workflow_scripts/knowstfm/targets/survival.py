@@ -1,31 +1,64 @@
 """A time to an event, which may be censored, as a target."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import pandas as pd
 
-from knowstfm.targets.base import Estimate, Target, low_and_high
+from knowstfm.targets.base import Estimate, Target, halves, low_and_high
+from knowstfm.targets.labels import as_numbers
+from knowstfm.targets.survival_statistics import concordance
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 LEAST_INFORMATION = 0.05  # of a sample that was censored before the first event
+FEWEST_CENSORED = 10  # to be a stratum of their own, unless the events are fewer still
+FIELDS = ("event", "time")
+EVENT_ADVICE = "Give True or 1 for an event, and False or 0 for a censored time."
 
 
 @dataclass(frozen=True)
 class SurvivalTarget(Target):
-    """Values are (N, 2): the time, and 1 for an event. The output is the log relative hazard, the metric Harrell's C."""
+    """Values are (N, 2): the time, and 1 for an event. Outputs are log relative hazards, the metric Harrell's C."""
 
     outputs: int = 1
+    fields: tuple[str, str] = field(default=FIELDS, compare=False)  # a user's names for the event and the time
+
+    kind, metric, baseline_names = "survival", "C-index", ("cox",)
+
+    @property
+    def chance(self) -> float:
+        return 0.5
 
     @classmethod
     def learn(cls, y: Any) -> tuple[Self, np.ndarray]:
-        event, time = y.dtype.names
-        return cls(), np.column_stack([y[time], y[event]]).astype(float)
+        table = _events_and_times(y)
+        event, time = table.columns
+        events = as_numbers(table[event].to_numpy(), f"The event, {event!r},", EVENT_ADVICE)
+        times = as_numbers(table[time].to_numpy(), f"The time, {time!r},", "Give days, months or years.")
+        if not (are_flags := np.isin(events, (0, 1))).all():
+            raise ValueError(f"The event, {event!r}, holds {events[~are_flags][0]:g}. {EVENT_ADVICE}")
+        if times.min() < 0:
+            raise ValueError(f"The time, {time!r}, is negative in {np.sum(times < 0)} rows. Leave them out.")
+        if not events.any():
+            raise ValueError(f"y has no event: {event!r} says that all {len(events):,} times are censored.")
+        if events.all() and times.min() == times.max():
+            raise ValueError(f"All the events in y are at the time {times[0]:g}, so there is nothing to learn.")
+        are_named = isinstance(event, str) and isinstance(time, str)
+        return cls(fields=(event, time) if are_named else FIELDS), np.column_stack([times, events])
+
+    def to_y(self, values: np.ndarray) -> np.ndarray:
+        """A structured array, as in scikit-survival."""
+        y = np.empty(len(values), list(zip(self.fields, (bool, float), strict=True)))
+        y[self.fields[0]], y[self.fields[1]] = values[:, 1], values[:, 0]
+        return y
 
     def strata(self, values: np.ndarray) -> np.ndarray:
-        return values[:, 1].astype(np.int64)
+        """Censored times and events, or early and late times where nearly all are events."""
+        events = values[:, 1].astype(np.int64)
+        return events if np.sum(events == 0) >= min(FEWEST_CENSORED, events.sum()) else halves(values[:, 0])
 
     def memberships(self, labels: "Tensor") -> "Tensor":
         """From martingale residuals: a column's covariance with them is the score test of a Cox model."""
@@ -46,10 +79,41 @@ class SurvivalTarget(Target):
         return events * (at_risk.logsumexp(2) - risks)
 
     def score(self, predictions: np.ndarray, values: np.ndarray) -> Estimate:
-        raise NotImplementedError
+        """Risks are pooled over the folds: each is relative to its own training rows, with no intercept to differ."""
+        return concordance(predictions, values)
 
     def baseline(self, name: str, seed: int) -> Any:
-        raise NotImplementedError
+        from knowstfm.targets.cox import RidgeCox
+
+        return {"cox": RidgeCox()}[name]
+
+    def weights(self, values: np.ndarray) -> np.ndarray:
+        """A censored sample counts only through its pairs with the events."""
+        return values[:, 1] / values[:, 1].sum() if values[:, 1].any() else super().weights(values)
+
+    @classmethod
+    def from_header(cls, stored: Any) -> Self:
+        return cls(stored["outputs"], tuple(stored["fields"]))
+
+
+def _events_and_times(y: Any) -> pd.DataFrame:
+    """Two columns, with the event first. Names tell which that is, or else types, or else the values 0 and 1."""
+    table = pd.DataFrame(y if isinstance(y, pd.DataFrame | np.ndarray | list | dict) else np.asarray(y)).infer_objects()
+    named = {str(name).lower(): name for name in table.columns}
+    if named.keys() >= set(FIELDS):
+        return table[[named[name] for name in FIELDS]]
+    if table.shape[1] != 2 or table.columns.has_duplicates:
+        raise ValueError(
+            "y must hold an event and a time for each row: a structured array as in scikit-survival, or a data frame "
+            f"with the columns 'time' and 'event'. This one has {table.shape[1]} column(s)."
+        )
+    first, second = (
+        (column.dtype.kind == "b", column.dropna().isin((0, 1)).all(), column.dtype.kind == "O", -column.nunique())
+        for _, column in table.items()
+    )
+    if first == second and not first[0] and first[1]:
+        raise ValueError("Both columns of y hold only 0 and 1. Name them 'time' and 'event'.")
+    return table.iloc[:, ::-1] if second > first else table
 
 
 def _expected_events(labels: "Tensor") -> "Tensor":
