@@ -26,8 +26,9 @@ class PooledEvidence:
     sizes: np.ndarray  # (C,): how much each column matters, with or without a direction
     direction_given: float  # the share of the signed findings whose direction did not come from the training rows
 
-    def of_columns(self, positions: np.ndarray) -> "PooledEvidence":
-        return PooledEvidence(self.effects[:, positions], self.sizes[positions], self.direction_given)
+    def stacked(self) -> np.ndarray:
+        """(K + 2, C), as a `Task` holds it."""
+        return np.vstack([self.effects, self.sizes, np.full_like(self.sizes, self.direction_given)])
 
 
 def pool(findings: Sequence[Finding], rows: np.ndarray, memberships: np.ndarray) -> PooledEvidence:

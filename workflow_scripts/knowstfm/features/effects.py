@@ -43,15 +43,15 @@ class Scaling:
 
 @dataclass(frozen=True)
 class ClassMembers:
-    onehot: Tensor  # (B, S, K)
+    onehot: Tensor  # (B, S, K): `Target.memberships`, which are graded for an endpoint without classes
     counts: Tensor  # (B, 1, K), at least 1/2
     shares: Tensor  # (B, 1, K)
     averages: Tensor  # (B, K, S): vectors that take a class mean
     contrasts: Tensor  # (B, P, S): unit vectors that take the difference of two class means
 
     @classmethod
-    def of(cls, labels: Tensor, classes: int, dtype: torch.dtype) -> "ClassMembers":
-        onehot = F.one_hot(labels, classes).to(dtype)
+    def of(cls, onehot: Tensor) -> "ClassMembers":
+        classes = onehot.shape[2]
         counts = onehot.sum(1, keepdim=True).clamp_min(0.5)
         averages = (onehot / counts).mT
         if 2 <= classes <= MAX_PAIRED_CLASSES:
@@ -122,12 +122,17 @@ class ColumnEffects:
         return logs.clamp(-MAX_LOG_SPREAD, MAX_LOG_SPREAD) * same_unit[:, None], same_unit
 
     @cached_property
-    def moderated(self) -> Tensor:
-        """t statistics (B, P, C) whose deviations are pulled halfway to the median column's."""
+    def moderation(self) -> Tensor:
+        """(B, C): the inverse deviation within classes, pulled halfway to the median column's."""
         scale = self.relative_spread[0].exp()
         within = self.within * scale
         typical = within.where(self.spread.isfinite(), math.nan).nanmedian(1, keepdim=True).values.nan_to_num(1)
-        return self.differences * (2 * scale / (within + typical))[:, None]
+        return 2 * scale / (within + typical)
+
+    @cached_property
+    def moderated(self) -> Tensor:
+        """Moderated t statistics, (B, P, C)."""
+        return self.differences * self.moderation[:, None]
 
     def salience(self) -> Tensor:
         return largest_effect(self.moderated).maximum(self.by_level)

@@ -12,15 +12,21 @@ FALSE_DISCOVERY_RATE = 0.5
 
 
 def select_columns(
-    table: pd.DataFrame, encoder: Encoder, labels: np.ndarray, limit: int, discoveries_only: bool = False
+    table: pd.DataFrame,
+    encoder: Encoder,
+    memberships: np.ndarray,
+    limit: int,
+    discoveries_only: bool = False,
+    wanted: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Positions of the columns to keep, in the table's order, and of those that hold one value or none.
 
     When more than `limit` vary, the largest moderated t statistics win, as they do for KernelNet's focus. With
     `discoveries_only`, those that chance would not explain win, and the most variable columns fill the other places:
     thousands of columns picked for a chance difference would look like a broad signal to a model that weighs them all.
+    `memberships` (R, K) are the target's. The `wanted` columns, a mask, come before all others.
     """
-    classes = ClassMembers.of(torch.tensor(labels)[None], int(labels.max()) + 1, torch.float64)
+    classes = ClassMembers.of(torch.tensor(memberships, dtype=torch.float64)[None])
     varies, effects = [], []
     for positions, values in encoder.blocks(table):
         varies.append(np.fmin.reduce(values) < np.fmax.reduce(values))
@@ -35,5 +41,6 @@ def select_columns(
         if discoveries_only:
             p_values = (2 * classes.contrasts.shape[1] * stats.norm.sf(salience)).clip(max=1)
             salience = salience * (stats.false_discovery_control(p_values) <= FALSE_DISCOVERY_RATE)
-        kept = np.sort(kept[np.lexsort((-spread, -salience))[:limit]])
+        is_wanted = np.zeros(len(kept), bool) if wanted is None else wanted[kept]
+        kept = np.sort(kept[np.lexsort((-spread, -salience, ~is_wanted))[:limit]])
     return kept, np.flatnonzero(~usable)

@@ -24,6 +24,9 @@ class Backbone(nn.Module):
     max_columns: int = 100  # the most columns that it is made for
     weighs_all_columns: bool = False  # selection must then not crowd it with columns that differ by chance
     takes_sparse_graph: bool = False
+    takes_endpoints: bool = False  # continuous values and survival, besides classes
+    takes_evidence: bool = False
+    travels: bool = False  # it knows how far to trust a single row from another platform
     column_limit: int | None = None  # beyond it, attention between all columns would take hours
     mixed_precision: bool = True  # False: never autocast or compile it
     traceable: bool = False  # no branch depends on the data, so `torch.compile` and `torch.vmap` can run it
@@ -36,7 +39,7 @@ class Backbone(nn.Module):
         self.settings = settings
 
     def forward(self, task: Task) -> Tensor:
-        """Logits, (B, Q, task.classes)."""
+        """(B, Q, task.target.outputs): logits, for classes."""
         raise NotImplementedError
 
     def condition(self, task: Task) -> "Predictor":
@@ -122,6 +125,10 @@ class Predictor:
     def outputs(self, rows: np.ndarray) -> Tensor:
         """(Q, outputs), from (Q, C) rows."""
         return self.model.predict(replace(self.task, query=torch.tensor(rows).to(self.task.support)[None]))[0]
+
+    def left_out_outputs(self) -> Tensor:
+        """(S, outputs) for an endpoint's support rows, spread about as widely as those of new rows would be."""
+        return self.outputs(self.task.support[0].cpu().numpy())
 
     def emphasised_outputs(self, rows: Tensor, emphasis: Tensor) -> Tensor:
         """With each column's departures from its mean multiplied by `emphasis` (C,). `rows` are (1, Q, C)."""

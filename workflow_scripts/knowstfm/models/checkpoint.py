@@ -12,7 +12,7 @@ from knowstfm.io.tensors import read_json, read_tensors, required_keys, write_te
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.catalog import build_architecture
 
-FORMAT_VERSION = 2  # the checksum of 1 left the header out
+FORMAT_VERSION = 2  # the checksum of 1 left the header out, and its KernelNet was smaller
 HEADER_KEY = "knowstfm.backbone"
 
 
@@ -30,8 +30,15 @@ def pack_backbone(model: Backbone) -> tuple[dict[str, Tensor], dict[str, Any]]:
 def unpack_backbone(tensors: dict[str, Tensor], header: dict[str, Any]) -> Backbone:
     """The packed model, on the CPU."""
     check_version("This model", header["format_version"], FORMAT_VERSION)
+    is_first_kernelnet = header["architecture"] == "KernelNet" and header["format_version"] == 1
+    settings = header["settings"] | ({"one_cohort_only": True} if is_first_kernelnet else {})
     with torch.random.fork_rng(devices=[]):  # loading must not move the caller's random numbers
-        model = build_architecture(header["architecture"], header["settings"])
+        torch.default_generator.manual_seed(0)  # for the layers that an older file lacks
+        model = build_architecture(header["architecture"], settings)
+    if is_first_kernelnet:
+        from knowstfm.models.kernelnet.growth import grown
+
+        tensors = grown(tensors, model.state_dict())
     model.load_state_dict(tensors)
     return model.eval()
 

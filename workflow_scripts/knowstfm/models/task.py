@@ -25,6 +25,10 @@ class Task:
     graph: Tensor | None = None  # (B, C, C) float32 0/1, symmetric, with an empty diagonal
     categorical: Tensor | None = None  # (B, C) bool: the column holds codes 0, 1, ... that have no order
     stem: Tensor | None = None  # `Backbone.stem` of this task, where it is known already
+    evidence: Tensor | None = None  # (B, K + 2, C): `PooledEvidence.stacked`
+    covariates: Tensor | None = None  # (B, C) bool: the column is not a gene
+    other_platform: bool = False  # the queries were measured otherwise, and brought here by `features.platforms`
+    cohort: Tensor | None = None  # (B, 3, C), if they were brought as a whole cohort: `platforms.replication`
 
     @property
     def classes(self) -> int:

@@ -1,6 +1,7 @@
 """Names for the numbers that KernelNet's layers read and write, and the arithmetic that its stages share.
 
-Widths and positions follow from the names. The stored weights follow their order, so a new name needs new weights.
+Widths and positions follow from the names. The stored weights follow their order, so a new name needs a place in
+`growth.py`, and pretraining.
 """
 
 import math
@@ -26,6 +27,13 @@ class Layout:
 
     def join(self, dim: int, **parts: Tensor) -> Tensor:
         return torch.cat([parts[name] for name in self.widths], dim)
+
+    def filled(self, like: Tensor, **parts: Tensor) -> Tensor:
+        """`join` along a last axis that `like` lacks, with zeros for the parts that are not given."""
+        joined = like.new_zeros(*like.shape, self.width)
+        for name, part in parts.items():
+            joined.narrow(-1, self.starts[name], self.widths[name]).copy_(part)
+        return joined
 
 
 class Inputs(Layout, Generic[Source]):

@@ -1,15 +1,15 @@
 """A kernel over rows, its ridge solution on the support, and what that fit says about the kernel's settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from knowstfm.models.kernelnet.inputs import Inputs, Layout, invert, squash
-from knowstfm.models.kernelnet.survey import WEIGHTINGS
+from knowstfm.models.kernelnet.survey import VIEW_WEIGHTINGS
 
-FIXED_VIEWS = Layout(**WEIGHTINGS.widths, whitened_focus=1)  # the same in every round
+FIXED_VIEWS = Layout(**VIEW_WEIGHTINGS.widths, whitened_focus=1)  # the same in every round
 VIEWS = FIXED_VIEWS.width + 1  # and last, the scores of the round before
 SCORE_VIEW_GAIN = 8  # class scores are small beside z scores
 MAX_EXPONENT = 30  # beyond it the smooth term is nothing, and subnormal numbers are slow
@@ -24,11 +24,12 @@ class KernelRows:
     features: Tensor  # (B, R, F)
     products: Tensor  # (B, VIEWS, R, S), with the support rows
     norms: Tensor  # (B, VIEWS, R), with themselves
+    signature: Tensor | None  # (B, R, K): the scores that the evidence gives them
 
     def scored(self, scores: Tensor, support_scores: Tensor) -> "KernelRows":
         """With a last view: the scores (B, R, K) that the round before gave these rows and the support's."""
         products, norms = inner_products(SCORE_VIEW_GAIN * scores, scores, support_scores)
-        return KernelRows(self.features, torch.cat([self.products, products], 1), torch.cat([self.norms, norms], 1))
+        return replace(self, products=torch.cat([self.products, products], 1), norms=torch.cat([self.norms, norms], 1))
 
 
 def inner_products(weighted: Tensor, plain: Tensor, support: Tensor) -> tuple[Tensor, Tensor]:
@@ -52,6 +53,11 @@ class Kernel:
     smooth: Tensor  # (B, 1, 1), an amplitude
     sharp: Tensor
     decay: Tensor
+    trust: Tensor | None  # (B, 1, 1), in the evidence
+
+    def expected(self, rows: KernelRows) -> Tensor | float:
+        """The scores before any label is seen, from which the ridge departs."""
+        return 0.0 if rows.signature is None or self.trust is None else self.trust * rows.signature
 
     def __call__(self, rows: KernelRows, support: KernelRows) -> KernelTerms:
         weighted = (rows.features[:, None] * self.weights[:, :, None]).flatten(1, 2)
@@ -88,7 +94,8 @@ class RidgeFit:
 def solve(kernel: Kernel, support: KernelRows, given: Tensor, targets: Tensor, noise: Tensor, final: bool) -> RidgeFit:
     """Kernel ridge regression of `targets` (B, S, K), with a penalty `noise` (B, S, 1) for each row."""
     support = support.scored(given, given)
-    terms = kernel(support, support)
+    terms, expected = kernel(support, support), kernel.expected(support)
+    targets = targets - expected
     with torch.no_grad():
         inverse = invert(terms.matrix, noise[..., 0])
         solution = inverse @ targets
@@ -100,7 +107,8 @@ def solve(kernel: Kernel, support: KernelRows, given: Tensor, targets: Tensor, n
         along = torch.stack([fit.pull, fit.widening], 1).flatten(2) @ support.products.flatten(2).mT
         along[:, 1:] -= fit.widening.sum(1, keepdim=True) @ support.norms.mT
         per_table = FEEDBACK.join(1, view_slopes=squash(2 * along * kernel.views).flatten(1) / 2, fit=FIT_INPUTS(fit))
-        left_out, uncertainty = targets - fit.errors, (1 / fit.precision - noise).clamp_min(MIN_UNCERTAINTY)
+        left_out = expected + targets - fit.errors
+        uncertainty = (1 / fit.precision - noise).clamp_min(MIN_UNCERTAINTY)
     return RidgeFit(kernel, support, given, coefficients, inverse, left_out, uncertainty, per_feature, per_table)
 
 

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.kernelnet import basis, survey
+from knowstfm.models.kernelnet.endpoints import EndpointReadout
 from knowstfm.models.kernelnet.kernel import RidgeFit
 from knowstfm.models.kernelnet.predictor import KernelPredictor, column_budget
 from knowstfm.models.kernelnet.readout import Readout
@@ -14,6 +15,7 @@ from knowstfm.models.kernelnet.rounds import FocusBlock, Round, RowScores, Token
 from knowstfm.models.kernelnet.table import MeasuredTable
 from knowstfm.models.layers import MLP
 from knowstfm.models.task import Task
+from knowstfm.targets.base import Target
 
 KIND_SPREAD = 0.3  # of the first embeddings of each kind of feature, in a numeric and in a categorical column
 
@@ -26,6 +28,7 @@ class KernelNetSettings:
     heads: int = 4
     rounds: int = 3
     focus: int = 64  # columns that get a token and a full basis; the others count through the survey's views
+    one_cohort_only: bool = False  # its pretraining had classes alone, and neither evidence nor other platforms
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Context:
     views: Tensor  # (B, WEIGHTINGS, C) weights of the columns
     summary: Tensor  # (B, 1, E)
     fits: list[RidgeFit]
+    target: Target
+    labels: Tensor
 
     def slim(self) -> "Context":
         """Without the (S, S) matrices that queries never read."""
@@ -63,6 +68,8 @@ class KernelNet(Backbone):
             for number in range(settings.rounds)
         )
         self.readout = Readout(width, settings.rounds)
+        self.endpoint_readout = EndpointReadout(width, settings.rounds)
+        self.takes_endpoints = self.takes_evidence = self.travels = not settings.one_cohort_only
 
     def adapted_blocks(self) -> list[nn.Module]:
         return [module for module in self.modules() if isinstance(module, FocusBlock)]
@@ -74,12 +81,12 @@ class KernelNet(Backbone):
         return column_budget(rows)
 
     def forward(self, task: Task) -> Tensor:
-        return self.classify(self.study(task), task.query)
+        return self.answer(self.study(task), task.query)
 
     def study(self, task: Task) -> Context:
         """Reads the support rows alone."""
         table = MeasuredTable.measure(task, self.settings.focus)
-        surveyed, summary, log_weights = self.survey(table.per_column, table.per_table)
+        surveyed, summary, log_weights = self.survey(table.per_column, table.per_table, table.situation)
         views = log_weights.softmax(2)
         support = table.compare(table.support, views)
 
@@ -93,14 +100,20 @@ class KernelNet(Backbone):
         state = Tokens(summary[:, None], columns, self.embed_feature(per_feature) + kinds)
         fits: list[RidgeFit] = []
         for each in self.rounds:
-            rows = RowScores(table.classes, fits[-1] if fits else None)
-            state, fit = each(state, support, rows, focus.correlation, graph)
+            rows = RowScores(table, fits[-1] if fits else None)
+            state, fit = each(state, table, support, rows, focus.correlation, graph)
             fits.append(fit)
-        return Context(table, views, state.table, fits)
+        return Context(table, views, state.table, fits, task.target, task.labels)
 
-    def classify(self, context: Context, query: Tensor, emphasis: Tensor | None = None) -> Tensor:
+    def answer(self, context: Context, query: Tensor, emphasis: Tensor | None = None) -> Tensor:
         encoded = context.table.encode(query)
         if emphasis is not None:
             encoded = encoded.emphasised(emphasis, context.table.focus)
         rows = context.table.compare(encoded, context.views)
-        return self.readout(context.summary, context.fits, context.table.classes, rows)
+        readout = self.endpoint_readout if context.table.is_endpoint else self.readout
+        return context.target.from_standard(readout(context.summary, context.fits, context.table, rows), context.labels)
+
+    def left_out_outputs(self, context: Context) -> Tensor:
+        """An endpoint's outputs for the support rows, each as if it had been left out of the ridge."""
+        outputs = self.endpoint_readout.left_out(context.summary, context.fits, context.table)
+        return context.target.from_standard(outputs, context.labels)

@@ -12,6 +12,7 @@ from knowstfm.models.backbone import Predictor
 from knowstfm.models.kernelnet.neighbours import credibility
 from knowstfm.models.kernelnet.survey import PER_TABLE
 from knowstfm.models.task import Task
+from knowstfm.targets.classes import ClassTarget
 
 if TYPE_CHECKING:
     from knowstfm.models.kernelnet.network import Context, KernelNet
@@ -34,14 +35,21 @@ class KernelPredictor(Predictor):
 
     def __init__(self, model: "KernelNet", task: Task) -> None:
         super().__init__(deepcopy(model).double().requires_grad_(False), task)
-        task, counts = self.task, self.task.labels[0].bincount()
+        task, target = self.task, task.target
         self.contexts: list[tuple[float, Context]] = []
-        self.correction = torch.zeros_like(counts, dtype=torch.float64)
-        row_sets = context_rows(task.labels[0].cpu().numpy())
+        self.correction = task.support.new_zeros(target.outputs)
+        row_sets = context_rows(target.strata(task.labels[0].cpu().numpy()), isinstance(target, ClassTarget))
         for rows in row_sets:
-            part = replace(task, support=task.support[:, rows], labels=task.labels[:, rows])
+            part = (
+                task
+                if len(row_sets) == 1
+                else replace(task, support=task.support[:, rows], labels=task.labels[:, rows])
+            )
             self.contexts += [(share / len(row_sets), context) for share, context in self.study(part)]
-            self.correction += (counts.double() / part.labels[0].bincount()).log() / len(row_sets)
+            if isinstance(target, ClassTarget):
+                self.correction += (task.labels[0].bincount().double() / part.labels[0].bincount()).log() / len(
+                    row_sets
+                )
 
     def study(self, task: Task) -> list[tuple[float, "Context"]]:
         """Contexts and their shares. A graph counts as far as the rows bear it out, unless tuning vouched for it."""
@@ -60,8 +68,12 @@ class KernelPredictor(Predictor):
         query = torch.from_numpy(rows).to(self.task.support)[None]
         return torch.cat([self.emphasised_outputs(part, None) for part in query.split(chunk, 1)])
 
+    @torch.no_grad()
+    def left_out_outputs(self) -> Tensor:
+        return torch.cat([self.model.left_out_outputs(context)[0] for _, context in self.contexts])
+
     def emphasised_outputs(self, rows: Tensor, emphasis: Tensor | None) -> Tensor:
-        logits = [share * self.model.classify(context, rows, emphasis)[0] for share, context in self.contexts]
+        logits = [share * self.model.answer(context, rows, emphasis)[0] for share, context in self.contexts]
         return torch.stack(logits).sum(0) + self.correction
 
 
@@ -69,13 +81,13 @@ def column_budget(rows: int) -> int:
     return int(SURVEY_WORK / min(rows, MAX_CONTEXT) ** 2)
 
 
-def context_rows(labels: np.ndarray) -> list[np.ndarray]:
+def context_rows(labels: np.ndarray, are_classes: bool = True) -> list[np.ndarray]:
     """Stratified sets of about MAX_CONTEXT rows at most. A rare class's rows go into several, so that none lacks it."""
     count = -(-len(labels) // MAX_CONTEXT)
     contexts: list[list[np.ndarray]] = [[] for _ in range(count)]
     for label in range(labels.max() + 1):
         members = np.flatnonzero(labels == label)
-        each = max(-(-len(members) // count), min(len(members), MIN_PER_CLASS))
+        each = max(-(-len(members) // count), min(len(members), MIN_PER_CLASS if are_classes else 1))
         # A fixed shuffle, since a file's order may follow batches or dates.
         shuffled = np.random.default_rng(label).permutation(members)
         for context, rows in zip(contexts, np.resize(shuffled, (count, each)), strict=True):

@@ -8,8 +8,10 @@ from torch.nn import functional as F
 
 from knowstfm.features.effects import ClassMembers
 from knowstfm.models.kernelnet.inputs import Inputs, squash
-from knowstfm.models.kernelnet.kernel import MIN_UNCERTAINTY, KernelRows, RidgeFit
+from knowstfm.models.kernelnet.kernel import FIXED_VIEWS, MIN_UNCERTAINTY, KernelRows, RidgeFit
 from knowstfm.models.kernelnet.rounds import margins, zeroed
+from knowstfm.models.kernelnet.situation import SituatedLinear
+from knowstfm.models.kernelnet.table import MeasuredTable
 from knowstfm.models.layers import MLP
 
 SCORE_GAIN = 4  # untrained logits per unit of the rounds' mean score
@@ -24,7 +26,7 @@ class TrackRecord:
         outside = (inside.shape[1] - classes.counts).clamp_min(1)
         self.own = (scores * inside).sum(1, keepdim=True) / classes.counts
         self.other = (scores * (1 - inside)).sum(1, keepdim=True) / outside
-        self.spread = (scores - self.own.where(inside > 0, self.other)).square().mean(1, keepdim=True).add(1e-3).sqrt()
+        self.spread = (scores - self.other.lerp(self.own, inside)).square().mean(1, keepdim=True).add(1e-3).sqrt()
         self.lead, self.classes = margins(scores), classes
 
 
@@ -35,11 +37,20 @@ class QueryScores:
         rows, kernel = query.scored(earlier.detach(), fit.given), fit.kernel
         self.matrix, smooth, sharp, _ = kernel(rows, fit.support)
         self.fit, self.record, self.features, self.norms = fit, record, rows.features, rows.norms
-        self.scores = self.matrix @ fit.coefficients
+        self.scores = kernel.expected(rows) + self.matrix @ fit.coefficients
         with torch.no_grad():
             # The classes of the nearest support rows, as a leaf would count them.
-            self.near = ((smooth + sharp) / (kernel.smooth + kernel.sharp)).square().square() @ record.classes.onehot
+            self.closeness = ((smooth + sharp) / (kernel.smooth + kernel.sharp)).square().square()
+            self.near = self.closeness @ record.classes.onehot
             self.mass = self.near.sum(2, keepdim=True) + 1e-6
+        self.signature = rows.signature
+
+    @torch.no_grad()
+    def strangeness(self) -> Tensor:
+        """(B, Q, 1): the log of a row's squared z scores, over all columns, against the support rows'."""
+        plain = FIXED_VIEWS.widths["plain"]
+        usual = self.fit.support.norms[:, :plain].mean(2, keepdim=True)
+        return ((self.norms[:, :plain] + 0.05) / (usual + 0.05)).log().mean(1)[..., None]
 
     @torch.no_grad()
     def uncertainty(self) -> Tensor:
@@ -65,33 +76,41 @@ QUERY_INPUTS = Inputs[QueryScores](  # (B, Q, K), of each round
     votes=lambda s: ((s.near / s.mass + 0.01) / (s.record.classes.shares + 0.01)).log(),
     nearness=lambda s: s.mass.log() / 4,
 )
-LAST_ROUND_INPUTS = Inputs[QueryScores](uncertainty=lambda s: (s.uncertainty().log() / 2 + 1).expand_as(s.scores))
+LAST_ROUND_INPUTS = Inputs[QueryScores](  # (B, Q, K)
+    uncertainty=lambda s: (s.uncertainty().log() / 2 + 1).expand_as(s.scores),
+    strangeness=lambda s: s.strangeness(),
+    signature=lambda s: s.scores.new_zeros(()) if s.signature is None else squash(2 * s.signature.detach()),
+)
+
+
+def score_queries(fits: Sequence[RidgeFit], classes: ClassMembers, query: KernelRows) -> list[QueryScores]:
+    rounds: list[QueryScores] = []
+    for fit in fits:
+        earlier = rounds[-1].scores if rounds else fit.given.new_zeros(*query.features.shape[:2], fit.given.shape[2])
+        rounds.append(QueryScores(fit, TrackRecord(fit, classes), query, earlier))
+    return rounds
 
 
 class Readout(nn.Module):
     def __init__(self, width: int, rounds: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)
-        self.table = nn.Linear(width, width)
+        self.table = SituatedLinear(width, width)
         self.classes = MLP(rounds * RECORD_INPUTS.width + CLASS_INPUTS.width, width, width)
-        self.trust = zeroed(nn.Linear(width, 1 + rounds))  # in the class shares, and in each round
-        self.embed = nn.Linear(rounds * QUERY_INPUTS.width + LAST_ROUND_INPUTS.width, width)
+        self.trust = zeroed(SituatedLinear(width, 1 + rounds))  # in the class shares, and in each round
+        self.embed = SituatedLinear(rounds * QUERY_INPUTS.width + LAST_ROUND_INPUTS.width, width)
         self.mix = nn.Linear(width, width)
         self.rivals = nn.Linear(width, width)
-        self.output = zeroed(nn.Linear(width, 1))
+        self.output = zeroed(SituatedLinear(width, 1))
 
-    def forward(self, table: Tensor, fits: Sequence[RidgeFit], classes: ClassMembers, query: KernelRows) -> Tensor:
-        records = [TrackRecord(fit, classes) for fit in fits]
-        sizes = CLASS_INPUTS(classes)
-        per_class = torch.cat([*map(RECORD_INPUTS, records), sizes], 3)
-        context = self.table(self.norm(table))[:, None] + self.classes(per_class)  # (B, 1, K, E)
-        prior = sizes[..., CLASS_INPUTS.starts["share"]]
-        rounds: list[QueryScores] = []
-        for fit, record in zip(fits, records, strict=True):
-            earlier = rounds[-1].scores if rounds else prior.new_zeros(*query.features.shape[:2], prior.shape[2])
-            rounds.append(QueryScores(fit, record, query, earlier))
-        hidden = F.gelu(self.embed(torch.cat([*map(QUERY_INPUTS, rounds), LAST_ROUND_INPUTS(rounds[-1])], 3)) + context)
+    def forward(self, table: Tensor, fits: Sequence[RidgeFit], measured: MeasuredTable, query: KernelRows) -> Tensor:
+        rounds, situation = score_queries(fits, measured.classes, query), measured.situation
+        sizes = CLASS_INPUTS(measured.classes)
+        per_class = torch.cat([*(RECORD_INPUTS(each.record) for each in rounds), sizes], 3)
+        context = self.table(self.norm(table), situation)[:, None] + self.classes(per_class)  # (B, 1, K, E)
+        per_query = torch.cat([*map(QUERY_INPUTS, rounds), LAST_ROUND_INPUTS(rounds[-1])], 3)
+        hidden = F.gelu(self.embed(per_query, situation) + context)
         hidden = F.gelu(self.mix(hidden) + self.rivals(hidden.mean(2, keepdim=True)))
-        trust = self.trust(context.mean(2, keepdim=True))
+        trust, prior = self.trust(context.mean(2, keepdim=True), situation), sizes[..., CLASS_INPUTS.starts["share"]]
         weighted = (torch.stack([each.scores for each in rounds], 3) * (SCORE_GAIN / len(fits) + trust[..., 1:])).sum(3)
-        return weighted + trust[..., 0] * prior + CORRECTION_GAIN * self.output(hidden)[..., 0]
+        return weighted + trust[..., 0] * prior + CORRECTION_GAIN * self.output(hidden, situation)[..., 0]

@@ -1,14 +1,16 @@
 """The second stage: rounds in which the focus columns confer, set a kernel and learn how well it fitted."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from knowstfm.features.effects import ClassMembers
-from knowstfm.models.kernelnet.inputs import Inputs, Layout
+from knowstfm.models.kernelnet.inputs import Inputs, Layout, squash
 from knowstfm.models.kernelnet.kernel import FEEDBACK, SLOPE_INPUTS, VIEWS, Kernel, KernelRows, RidgeFit, solve
+from knowstfm.models.kernelnet.situation import SituatedLinear
+from knowstfm.models.kernelnet.table import MeasuredTable
 from knowstfm.models.layers import MLP, Attention, stock_attend
 from knowstfm.models.slots import GraphSlot
 
@@ -22,9 +24,12 @@ LOCAL_DIVISOR = 3  # of the smooth and the sharp term
 MAX_LOG_FACTOR, MAX_LOG_PENALTY = 5.0, 3.0
 MIN_NOISE = 0.005  # keeps the solve stable in float32
 CORRELATION_GAIN, LINK_GAIN = 4, 2  # attention logits per unit of a head's bias
+COVARIATE_AMPLITUDE, TRUST_GAIN = 0.1, 0.3
+
+Layer = TypeVar("Layer", bound=nn.Linear)
 
 
-def zeroed(layer: nn.Linear) -> nn.Linear:
+def zeroed(layer: Layer) -> Layer:
     nn.init.zeros_(layer.weight)
     nn.init.zeros_(layer.bias)
     return layer
@@ -50,8 +55,10 @@ class Tokens:
 class RowScores:
     """How the round before scored each support row when it was left out, (B, S, K). Zeros in the first round."""
 
-    def __init__(self, classes: ClassMembers, last: RidgeFit | None) -> None:
-        self.onehot, self.shares, self.last = classes.onehot, classes.shares, last
+    def __init__(self, table: MeasuredTable, last: RidgeFit | None) -> None:
+        self.onehot, self.shares, self.last = table.classes.onehot, table.classes.shares, last
+        self.information, self.is_endpoint = table.information, table.is_endpoint
+        self.values = (self.onehot - self.shares) / self.information  # an endpoint's, for weighted least squares
         self.scores = torch.zeros_like(self.onehot) if last is None else last.left_out
         self.lead = margins(self.scores)
 
@@ -63,6 +70,16 @@ ROW_INPUTS = Inputs[RowScores](  # (B, S, K)
     own_class_lead=lambda s: 2 * (s.lead * s.onehot).sum(2, keepdim=True),
     uncertainty=lambda s: s.scores if s.last is None else s.last.uncertainty.log() / 2 + 1,
     class_share=lambda s: (s.shares * s.onehot.shape[2]).log(),
+)
+ENDPOINT_ROW_INPUTS = Inputs[
+    RowScores
+](  # (B, S, 1)
+    value=lambda s: squash(2 * s.values[..., 1:]),
+    score=lambda s: 2 * s.scores[..., 1:],
+    error=lambda s: squash(4 * (s.values - s.scores)[..., 1:]),
+    error_size=lambda s: (4 * (s.values - s.scores)[..., 1:]).abs().log1p(),
+    uncertainty=lambda s: s.scores[..., 1:] if s.last is None else s.last.uncertainty.log() / 2 + 1,
+    information=lambda s: s.information.log(),
 )
 
 
@@ -96,28 +113,40 @@ class Round(nn.Module):
         self.norm = nn.LayerNorm(width)
         self.scatter = nn.Linear(width, feature_width)
         self.feature_mlp = MLP(feature_width, 2 * feature_width)
-        self.feature_weights = zeroed(nn.Linear(feature_width, 2))
-        self.column_weights = zeroed(nn.Linear(width, 2))
-        self.settings = zeroed(nn.Linear(width, FACTORS.width))
+        self.feature_weights = zeroed(SituatedLinear(feature_width, 2))
+        self.column_weights = zeroed(SituatedLinear(width, 2))
+        self.settings = zeroed(SituatedLinear(width, FACTORS.width))
+        self.trust = zeroed(nn.Linear(width, 1))  # in the evidence
+        self.covariate_amplitudes = zeroed(nn.Linear(width, 2))
         self.advice = nn.Linear(width, ADVICE)
         self.row_mlp = MLP(ROW_INPUTS.width + ADVICE, ROW_WIDTH, 2)  # a shift of the target, and a penalty
-        zeroed(self.row_mlp.down)
+        self.endpoint_row_mlp = MLP(ENDPOINT_ROW_INPUTS.width + ADVICE, ROW_WIDTH, 2)
+        zeroed(self.row_mlp.down), zeroed(self.endpoint_row_mlp.down)
         self.feature_feedback = None if final else nn.Linear(SLOPE_INPUTS.width, feature_width)
         self.table_feedback = nn.Linear(FEEDBACK.width, width)
 
     def forward(
-        self, state: Tokens, support: KernelRows, rows: RowScores, correlation: Tensor, graph: Tensor | None
+        self,
+        state: Tokens,
+        measured: MeasuredTable,
+        support: KernelRows,
+        rows: RowScores,
+        correlation: Tensor,
+        graph: Tensor | None,
     ) -> tuple[Tokens, RidgeFit]:
         pooled = torch.cat([state.features.mean(2), state.features.amax(2)], 2)
         tokens = self.block(torch.cat([state.table, state.columns + self.gather(pooled)], 1), correlation, graph)
         normed = self.norm(tokens)
         table, columns = normed[:, :1], normed[:, 1:, None]
         features = state.features + self.feature_mlp(state.features + self.scatter(columns))
-        weights = (self.feature_weights(features) + self.column_weights(columns)).flatten(1, 2).mT.softmax(2)
-        factors = FACTORS.split(bounded(self.settings(table), MAX_LOG_FACTOR), 2)
+        situation = measured.situation
+        log_weights = self.feature_weights(features, situation) + self.column_weights(columns, situation)
+        factors = FACTORS.split(bounded(self.settings(table, situation), MAX_LOG_FACTOR), 2)
         of_features, of_views = factors["amplitudes"].unflatten(2, (2, -1))[:, 0].split([1, VIEWS], 2)
         smooth, sharp, decay = factors["smooth"] / LOCAL_DIVISOR, factors["sharp"] / LOCAL_DIVISOR, factors["decay"]
-        kernel = Kernel(FEATURE_AMPLITUDE * weights * of_features, VIEW_AMPLITUDE * of_views, smooth, sharp, decay)
+        weights = self.share_out(log_weights, FEATURE_AMPLITUDE * of_features, measured.covariates, table)
+        trust = None if measured.evidence is None else measured.evidence[1] + TRUST_GAIN * self.trust(table)
+        kernel = Kernel(weights, VIEW_AMPLITUDE * of_views, smooth, sharp, decay, trust)
         targets, penalty = self.reweigh(table, rows)
         noise = (NOISE * factors["noise"] * penalty).clamp_min(MIN_NOISE)
         fit = solve(kernel, support, rows.scores, targets, noise, final=self.feature_feedback is None)
@@ -125,12 +154,29 @@ class Round(nn.Module):
             features = features + self.feature_feedback(fit.per_feature).view_as(features)
         return Tokens(tokens[:, :1] + self.table_feedback(fit.per_table)[:, None], tokens[:, 1:], features), fit
 
+    def share_out(self, log_weights: Tensor, amplitudes: Tensor, covariates: Tensor | None, table: Tensor) -> Tensor:
+        """(B, M, FEATURES, 2) -> (B, 2, F). Covariates have amplitudes of their own, so that genes cannot drown them."""
+        if covariates is None:
+            return amplitudes * log_weights.flatten(1, 2).mT.softmax(2)
+        of_covariates = COVARIATE_AMPLITUDE * bounded(self.covariate_amplitudes(table), MAX_LOG_FACTOR).mT
+        lowest, are_covariates = torch.finfo(log_weights.dtype).min, covariates[..., None, None]
+        genes, others = (
+            log_weights.masked_fill(hidden, lowest).flatten(1, 2).mT.softmax(2)
+            for hidden in (are_covariates, ~are_covariates)
+        )
+        return amplitudes * genes + of_covariates * others
+
     def reweigh(self, table: Tensor, rows: RowScores) -> tuple[Tensor, Tensor]:
         """Each row's targets and penalty, from how the last round scored it when it was left out.
 
         This lets least squares act as a classification loss, as the sites of expectation propagation do.
         """
         advice = self.advice(table)[:, None].expand(*rows.onehot.shape, -1)
+        if rows.is_endpoint:
+            shift, penalty = self.endpoint_row_mlp(torch.cat([ENDPOINT_ROW_INPUTS(rows), advice[:, :, :1]], 3)).unbind(
+                3
+            )
+            return rows.values + torch.cat([-shift, shift], 2) / 2, bounded(penalty, MAX_LOG_PENALTY) / rows.information
         shift, penalty = self.row_mlp(torch.cat([ROW_INPUTS(rows), advice], 3)).unbind(3)
         targets, penalty = rows.onehot + shift, (penalty * rows.onehot).sum(2, keepdim=True)
         return targets - targets.mean(2, keepdim=True), bounded(penalty, MAX_LOG_PENALTY)

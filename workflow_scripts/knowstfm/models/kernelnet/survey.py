@@ -8,9 +8,12 @@ from torch import Tensor, nn
 from knowstfm.features.effects import ClassMembers, ColumnEffects, largest_effect, root_mean_square
 from knowstfm.models.kernelnet.inputs import Inputs, Layout, invert, squash
 from knowstfm.models.kernelnet.neighbours import GRAPH_INPUTS, GRAPH_TESTS, LINK_INPUTS
+from knowstfm.models.kernelnet.signature import EVIDENCE_INPUTS, EVIDENCE_TESTS
+from knowstfm.models.kernelnet.situation import SITUATIONS, SituatedLinear
 from knowstfm.models.layers import MLP
 
-WEIGHTINGS = Layout(plain=3, pooled=1, rare_levels=1)  # of columns as they are, with their neighbours, or as codes
+VIEW_WEIGHTINGS = Layout(plain=3, pooled=1, rare_levels=1)  # of columns as they are, with neighbours, or as codes
+WEIGHTINGS = Layout(**VIEW_WEIGHTINGS.widths, signature=1)
 POOLS = 2  # weighted means of the columns that the table reads, beside their plain mean
 SLOPE_GAIN = 0.3  # so that the untrained weights are nearly even
 TOP_COLUMNS = 200  # the most that any input averages over
@@ -24,6 +27,10 @@ class ColumnStatistics:
         self.relative_spread, self.same_unit = effects.relative_spread
         self.plain = root_mean_square(effects.differences, 1) / effects.within
         self.ranked = self.plain.topk(min(scores.shape[2], TOP_COLUMNS), dim=1).values
+        # The log odds that a column matters, if one of them all does: its likelihood ratio, less the search for it.
+        rows, freedom = scores.shape[1], classes.onehot.shape[2] - 1
+        ratio = (rows - freedom) / 2 * (freedom * self.plain.square() / max(rows - freedom - 1, 1)).log1p()
+        self.beyond_chance = ratio - math.log(scores.shape[2]) - freedom * math.log(rows) / 2
         self.strength = root_mean_square(effects.moderated, 1)
         self.typical = root_mean_square(self.strength, 1)[:, None]
         # What a column adds once the others are known, as in a mixed model's score test.
@@ -73,8 +80,39 @@ TABLE_INPUTS = Inputs[
     top_columns_effect=lambda s: s.ranked.mean(1).log1p() - 1,
     uniqueness=lambda s: s.uniqueness.mean(1).log() / 2 + 1,
 )
-PER_COLUMN = Layout(own=COLUMN_INPUTS.width, links=LINK_INPUTS.width)
-PER_TABLE = Layout(own=TABLE_INPUTS.width, graph=GRAPH_INPUTS.width, graph_tests=GRAPH_TESTS.width)
+MARKER_INPUTS = Inputs[ColumnStatistics](  # (B, C)
+    beyond_chance=lambda s: s.beyond_chance.clamp_min(0).log1p(),
+    behind_the_best=lambda s: (s.beyond_chance.amax(1, keepdim=True) - s.beyond_chance).add(1).reciprocal() * 2,
+)
+MARKER_TESTS = Inputs[
+    ColumnStatistics
+](  # (B,)
+    best_beyond_chance=lambda s: squash(s.beyond_chance.amax(1)) / 2,
+    lead_of_the_best=lambda s: (s.ranked[:, 0] - s.ranked[:, :10].mean(1)).log1p(),
+    others_beyond_chance=lambda s: s.beyond_chance.sigmoid().sum(1).log1p() / 2,
+)
+# What does not apply to a task is 0. `table.py` measures the last few of each.
+PER_COLUMN = Layout(
+    own=COLUMN_INPUTS.width,
+    links=LINK_INPUTS.width,
+    marker=MARKER_INPUTS.width,
+    evidence=EVIDENCE_INPUTS.width,
+    level=1,
+    cohort=3,
+    covariate=2,
+)
+PER_TABLE = Layout(
+    own=TABLE_INPUTS.width,
+    graph=GRAPH_INPUTS.width,
+    graph_tests=GRAPH_TESTS.width,
+    marker=MARKER_TESTS.width,
+    evidence=EVIDENCE_TESTS.width,
+    level=1,
+    cohort=3,
+    covariate=2,
+    uneven_information=1,
+    situation=SITUATIONS.width,
+)
 
 
 class Survey(nn.Module):
@@ -82,20 +120,20 @@ class Survey(nn.Module):
 
     def __init__(self, width: int, table_width: int) -> None:
         super().__init__()
-        self.embed = nn.Linear(PER_COLUMN.width, width)
+        self.embed = SituatedLinear(PER_COLUMN.width, width)
         self.interest = nn.Linear(width, POOLS)
         self.summarise = MLP((1 + POOLS) * width + PER_TABLE.width, 2 * table_width, table_width)
-        self.advise = nn.Linear(table_width, width + PER_COLUMN.width * WEIGHTINGS.width)
+        self.advise = SituatedLinear(table_width, width + PER_COLUMN.width * WEIGHTINGS.width)
         self.refine = nn.Linear(width, width)
-        self.weigh = nn.Linear(width, WEIGHTINGS.width)
+        self.weigh = SituatedLinear(width, WEIGHTINGS.width)
 
-    def forward(self, per_column: Tensor, per_table: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, per_column: Tensor, per_table: Tensor, situation: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """States of the columns (B, C, width) and of the table (B, E), and log weights (B, WEIGHTINGS, C)."""
-        columns = self.embed(per_column).relu()
+        columns = self.embed(per_column, situation).relu()
         pooled = (self.interest(columns).mT.softmax(2) @ columns).flatten(1)
         table = self.summarise(torch.cat([columns.mean(1), pooled, per_table], 1))
-        shift, slopes = self.advise(table).split([columns.shape[2], PER_COLUMN.width * WEIGHTINGS.width], 1)
+        shift, slopes = self.advise(table, situation).split([columns.shape[2], PER_COLUMN.width * WEIGHTINGS.width], 1)
         columns = (self.refine(columns) + shift[:, None]).relu()
         # The table sets how steeply the weights follow each statistic: a few strong columns, or many weak ones.
         steered = SLOPE_GAIN * slopes.unflatten(1, (WEIGHTINGS.width, -1)) @ per_column.mT
-        return columns, table, self.weigh(columns).mT + steered
+        return columns, table, self.weigh(columns, situation).mT + steered

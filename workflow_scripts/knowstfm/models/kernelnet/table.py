@@ -6,18 +6,21 @@ from functools import reduce
 import torch
 from torch import Tensor
 
-from knowstfm.features.effects import ClassMembers, ColumnEffects, Scaling, with_log_codes
+from knowstfm.features.effects import ClassMembers, ColumnEffects, Scaling, root_mean_square, with_log_codes
 from knowstfm.models.kernelnet import survey
 from knowstfm.models.kernelnet.basis import FEATURES, Basis, trends
 from knowstfm.models.kernelnet.inputs import invert
 from knowstfm.models.kernelnet.kernel import FIXED_VIEWS, KernelRows, inner_products
 from knowstfm.models.kernelnet.neighbours import GRAPH_INPUTS, GRAPH_TESTS, LINK_INPUTS, LinkStatistics, Neighbours
+from knowstfm.models.kernelnet.signature import EVIDENCE_INPUTS, EVIDENCE_TESTS, EvidenceStatistics
+from knowstfm.models.kernelnet.situation import SITUATIONS, situation_of
 from knowstfm.models.task import Task
 
 MIN_RIDGE, RIDGE_GROWTH = 0.1, 4  # of the whitener; it grows with columns per row, as the covariance gets noisier
 RARE_LEVEL_GAIN = 4  # sharing a rare level counts like sharing a z score of 2
 BLOCK_CELLS, MIN_BLOCK_COLUMNS = 200_000, 512  # so that a block's weighted copies stay in the processor's cache
 MANY_ROWS = 150
+EVIDENCE_SALIENCE = 2  # a study's top column enters the focus like one whose t statistic is so much higher
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,11 @@ class EncodedRows:
 
 @dataclass(frozen=True)
 class MeasuredTable:
+    situation: Tensor  # (SITUATIONS,)
     classes: ClassMembers
+    information: Tensor  # (B, S, 1): `Target.information`
+    evidence: tuple[Tensor, Tensor] | None  # the signature's slopes (B, K, C), and the first trust in it
+    covariates: Tensor | None  # (B, M) bool, of the focus columns
     categorical: Tensor  # (B, C)
     scaling: Scaling
     graph: tuple[Neighbours, Scaling] | None
@@ -47,33 +54,59 @@ class MeasuredTable:
     per_column: Tensor  # (B, C, PER_COLUMN)
     per_table: Tensor  # (B, PER_TABLE)
 
+    @property
+    def is_endpoint(self) -> bool:
+        return bool(self.situation[SITUATIONS.starts["endpoint"]])
+
     @classmethod
     @torch.no_grad()
     def measure(cls, task: Task, focus_size: int) -> "MeasuredTable":
         raw = task.support
         tables, _, columns = raw.shape
-        classes = ClassMembers.of(task.labels, task.classes, raw.dtype)
+        classes = ClassMembers.of(task.target.memberships(task.labels).to(raw.dtype))
+        information = task.target.information(task.labels).to(raw.dtype)[..., None]
         categorical = raw.new_zeros(tables, columns, dtype=torch.bool) if task.categorical is None else task.categorical
         effects, scaling, scores = ColumnEffects.measure(raw, categorical, classes)
-        own = survey.ColumnStatistics(scores, effects, classes)
-        if task.graph is None:
-            graph, pooled, link_inputs = None, None, raw.new_zeros(tables, columns, LINK_INPUTS.width)
-            graph_inputs, tests = raw.new_zeros(tables, GRAPH_INPUTS.width), raw.new_zeros(tables, GRAPH_TESTS.width)
-        else:
+        own, salience = survey.ColumnStatistics(scores, effects, classes), effects.salience()
+        # Where every column is in focus, a covariate is a column like any other.
+        covariates = task.covariates if columns > focus_size else None
+        covariates = covariates if covariates is not None and covariates.any() and not covariates.all() else None
+        situation = situation_of(task, covariates is not None)
+        of_columns = {"own": survey.COLUMN_INPUTS(own), "marker": survey.MARKER_INPUTS(own)}
+        of_table = {"own": survey.TABLE_INPUTS(own), "marker": survey.MARKER_TESTS(own), "situation": situation}
+        of_table["uneven_information"] = 2 * information.std(1, correction=0)
+
+        graph, pooled, evidence = None, None, None
+        if task.graph is not None:
             neighbours = Neighbours.of(task.graph, raw.dtype)
             links = LinkStatistics(neighbours, scores, effects.moderated, classes)
-            graph, pooled, link_inputs = (neighbours, links.scaling), links.pooled, LINK_INPUTS(links)
-            graph_inputs, tests = GRAPH_INPUTS(links), GRAPH_TESTS(links)
-        per_column = survey.PER_COLUMN.join(2, own=survey.COLUMN_INPUTS(own), links=link_inputs)
-        per_table = survey.PER_TABLE.join(1, own=survey.TABLE_INPUTS(own), graph=graph_inputs, graph_tests=tests)
+            graph, pooled, of_columns["links"] = (neighbours, links.scaling), links.pooled, LINK_INPUTS(links)
+            of_table |= {"graph": GRAPH_INPUTS(links), "graph_tests": GRAPH_TESTS(links)}
+        if task.evidence is not None:
+            told = EvidenceStatistics(task.evidence.to(raw.dtype), scores, effects, classes)
+            evidence, salience = (told.slopes, told.first_trust()), salience + EVIDENCE_SALIENCE * told.sizes
+            of_columns["evidence"], of_table["evidence"] = EVIDENCE_INPUTS(told), EVIDENCE_TESTS(told)
+        if task.other_platform:
+            of_columns["level"], of_table["level"] = levels(scaling)
+        if task.cohort is not None:
+            of_columns["cohort"] = task.cohort.mT.to(raw.dtype)
+            of_table["cohort"] = 2 * (own.beyond_chance.div(4).softmax(1)[:, None] @ of_columns["cohort"])[:, 0]
+        if covariates is not None:
+            effect = covariates * own.plain.maximum(effects.by_level).log1p()
+            of_columns["covariate"] = torch.stack([covariates, effect], 2)
+            of_table["covariate"] = torch.stack([covariates.sum(1).log1p() - 1, effect.amax(1) - 1], 1)
+            salience = salience.masked_fill(covariates, torch.inf)
+        per_column = survey.PER_COLUMN.filled(salience, **of_columns)
+        per_table = survey.PER_TABLE.filled(salience[:, 0], **of_table)
 
-        focus = effects.salience().topk(min(focus_size, columns), dim=1).indices
+        focus = salience.topk(min(focus_size, columns), dim=1).indices
         basis, features = Basis.fit(
             focus_columns(raw, focus), focus_columns(scores, focus), categorical.gather(1, focus)
         )
         support = EncodedRows(scores, pooled, features, basis.rare_levels(focus_columns(raw, focus)))
         whitener = fit_whitener(trends(features), classes)
-        return cls(classes, categorical, scaling, graph, focus, basis, whitener, support, per_column, per_table)
+        known = situation, classes, information, evidence, None if covariates is None else covariates.gather(1, focus)
+        return cls(*known, categorical, scaling, graph, focus, basis, whitener, support, per_column, per_table)
 
     @torch.no_grad()
     def encode(self, raw: Tensor) -> EncodedRows:
@@ -102,7 +135,25 @@ class MeasuredTable:
         views["rare_levels"], focused = (matches, rare_norms), trends(rows.features)
         views["whitened_focus"] = inner_products(focused @ self.whitener, focused, trends(support.features))
         products, norms = zip(*(views[name] for name in FIXED_VIEWS.widths), strict=True)
-        return KernelRows(rows.features, torch.cat(products, 1), torch.cat(norms, 1))
+        signature = self.signature(rows, weights["signature"])
+        return KernelRows(rows.features, torch.cat(products, 1), torch.cat(norms, 1), signature)
+
+    def signature(self, rows: EncodedRows, weights: Tensor) -> Tensor | None:
+        """(B, R, K), scaled so that the support rows' is as large as their memberships."""
+        if self.evidence is None:
+            return None
+        slopes = (self.evidence[0] * weights * weights.shape[2]).mT
+        of_support, members = self.support.scores @ slopes, self.classes.onehot - self.classes.shares
+        gain = root_mean_square(members.flatten(1), 1) / root_mean_square(of_support.flatten(1), 1)
+        return (of_support if rows is self.support else rows.scores @ slopes) * gain[:, None, None]
+
+
+def levels(scaling: Scaling) -> tuple[Tensor, Tensor]:
+    """Each column's mean among all columns' (B, C, 1), and how far those means differ, in deviations of one (B, 1)."""
+    means, spread = scaling.centre[:, 0], scaling.spread[:, 0].median(1, keepdim=True).values
+    means = means - means.mean(1, keepdim=True)
+    scatter = root_mean_square(means, 1)[:, None]
+    return (means / (scatter + spread)).clamp(-3, 3)[..., None], (scatter / spread + 0.1).log()
 
 
 def weighted_products(rows: Tensor, support: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
