@@ -107,7 +107,7 @@ def test_none_is_a_class_and_classes_can_be_chosen(read, matrix):
 
 @pytest.mark.parametrize(
     ("label", "message"),
-    [("age", "'age' is continuous"), ("sample", "'sample' has 12 different"), ("outcome", "not a column.*'response'")],
+    [("sample", "'sample' has 12 different"), ("outcome", "not a column.*'response'")],
 )
 def test_a_label_that_holds_no_classes_is_refused_by_name(read, matrix, label, message):
     matrix.to_csv("x.csv")

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from knowstfm.graphs.index import GraphIndex
 
 _DATA = "matrix or table (CSV, TSV, Excel, Parquet, GCT, GEO series matrix, AnnData), or a folder of count files"
+_HORIZON = "for survival: the time at which calibration is shown (default: the middle of the follow-up)"
 _DEVICE = "cpu, cuda or cuda:N (default: a GPU if one works)"
 
 
@@ -65,18 +66,20 @@ def build_parser() -> ArgumentParser:
         learning.add_argument("--adaptation", choices=("auto", "none", "full", "lora", "knowstfm"), help="fine-tuning")
         learning.add_argument("--device", metavar="NAME", help=_DEVICE)
         learning.add_argument("--seed", type=int, metavar="N", help="of every random choice")
-        _add_options(learning, "labels", options.LabelOptions)
+        _add_options(learning, "the outcome and the sample sheet", options.LabelOptions)
+        _add_options(learning, "earlier studies", options.EvidenceOptions)
         _add_options(learning, "knowledge graph", options.GraphOptions)
         _add_reading_options(learning)
         _add_options(learning, "the same, for the sample sheet", options.TableOptions, "samples_")
     for name, meaning in {
         "folds": "of the cross-validation",
         "repeats": "of the cross-validation, each with new folds",
-        "shuffles": "shuffled maps to compare the graph with",
+        "shuffles": "shuffled controls to compare the graph or the evidence with",
         "permutations": "of the labels; the smallest p is 1 / (N + 1)",
         "cores": "to use (default: all)",
     }.items():
         study.add_argument(f"--{name}", type=int, metavar="N", help=meaning)
+    study.add_argument("--horizon", type=float, metavar="TIME", help=_HORIZON)
     study.add_argument("--profile", metavar="NAME", help="a Snakemake profile, such as slurm")
     study.add_argument("--snakemake", nargs=REMAINDER, help="hand all further arguments to Snakemake")
     fit.add_argument(
@@ -123,13 +126,13 @@ def _study(given: dict[str, Any]) -> int:
     folder, cores = Path(given.pop("out")), given.pop("cores", None)
     own_arguments = given.pop("snakemake", [])
     extra = (["--profile", given.pop("profile")] if "profile" in given else []) + own_arguments
-    if "shuffles" in given and "graph" not in given:
-        raise ValueError("--shuffles counts the shuffled maps of a graph. Add --graph, or leave it out.")
+    if "shuffles" in given and not given.keys() & {"graph", "evidence"}:
+        raise ValueError("--shuffles counts the controls of --graph or --evidence. Add one, or leave it out.")
     settings = study_settings(given)
     require_own_folder(folder)
     # The rules read the files again. Reading them here first shows a mistake at once, and spares an earlier report.
     cohort, _ = _read(settings)
-    folds = usable_folds(cohort, settings["folds"])
+    folds = usable_folds(cohort, settings["folds"], settings.get("horizon"))
     print(f"Running {settings['repeats']} × {folds} folds and {settings['permutations']} permutations.", flush=True)
     if status := run_study(settings, folder, cores, extra):
         print(
@@ -192,6 +195,10 @@ def _read(settings: dict[str, Any]) -> "tuple[Cohort, GraphIndex | None]":
     pick(options.GraphOptions, settings)
     cohort = read_cohort(CohortOptions.from_flat(settings))
     print(*cohort.notes, sep="\n", flush=True)
+    if cohort.evidence:
+        from knowstfm.cohort.model import describe_evidence
+
+        print(*describe_evidence(cohort), sep="\n", flush=True)
     if not settings.get("graph"):
         return cohort, None
     graph = cohort_graph(cohort, settings)

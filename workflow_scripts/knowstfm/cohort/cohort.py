@@ -4,28 +4,40 @@ import json
 from dataclasses import asdict, dataclass, field
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from knowstfm.cohort.outcome import CLASSES, CONTINUOUS, Outcome
 from knowstfm.data.names import fold
 from knowstfm.features.normalisation import Measurement
 from knowstfm.io.storage import atomic_path, checked, versioned
+from knowstfm.targets.base import Target
 from knowstfm.targets.classes import ClassTarget
+from knowstfm.targets.continuous import ContinuousTarget
+from knowstfm.targets.survival import SurvivalTarget
 
-FORMAT_VERSION = 2  # 1 had no `sheet`, and no covariates
+FORMAT_VERSION = 2  # 1 had classes only, and none of the fields from `sheet` on
 
 
 @dataclass(frozen=True)
 class Cohort:
     features: pd.DataFrame  # a row per sample, indexed by id
-    labels: list[str]
+    labels: list[str]  # each sample's class; empty for another endpoint
     groups: list[str]  # samples of one group are not independent; without a group column, each is its own
-    label_name: str
+    label_name: str  # for survival, of the time
     group_name: str | None
     measurement: Measurement
     notes: list[str]  # what was recognised and done, in sentences
     sheet: dict[str, list[str]] = field(default_factory=dict)  # the samples' other columns, which are no features
+    endpoint: str = CLASSES
+    numbers: list = field(default_factory=list)  # each sample's value, or its time and event; empty for classes
+    event_name: str | None = None
+    covariates: tuple[str, ...] = ()  # the features that --covariates named
+    batch_name: str | None = None
+    batches: list[str] | None = None
+    evidence: dict[str, Any] = field(default_factory=dict)  # the settings from which `cohort_evidence` reads it
 
     @property
     def classes(self) -> list[str]:
@@ -37,8 +49,26 @@ class Cohort:
         return pd.Index(self.classes).get_indexer(self.labels)
 
     @property
-    def target(self) -> ClassTarget:
-        return ClassTarget(len(self.classes), np.array(self.classes))
+    def values(self) -> np.ndarray:
+        """The outcome as `target` encodes it: (N,) codes, (N,) numbers, or (N, 2) time and event."""
+        return self.codes if self.endpoint == CLASSES else np.array(self.numbers, float)
+
+    @property
+    def target(self) -> Target:
+        if self.endpoint == CLASSES:
+            return ClassTarget(len(self.classes), np.array(self.classes))
+        kind = ContinuousTarget if self.endpoint == CONTINUOUS else SurvivalTarget
+        return kind.learn(self.y)[0]
+
+    @property
+    def y(self) -> pd.Series | np.ndarray:
+        return self.y_of(self.values)
+
+    def y_of(self, values: np.ndarray) -> pd.Series | np.ndarray:
+        """Some or all of `values` as an estimator's `fit` takes them, under the names of the sheet's columns."""
+        names = (self.label_name, *filter(None, [self.event_name]))
+        given = np.array(self.classes, object)[values] if self.endpoint == CLASSES else values
+        return Outcome(self.endpoint, names, given).y
 
     @property
     def group_codes(self) -> np.ndarray:
@@ -75,4 +105,4 @@ class Cohort:
         if text:
             features = features.join(pd.DataFrame(text, ids, dtype=object))[columns]
         header.update(features=features, measurement=Measurement.from_header(header["measurement"]))
-        return cls(**header)
+        return cls(**header | {"covariates": tuple(header.get("covariates", ()))})

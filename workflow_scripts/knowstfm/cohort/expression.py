@@ -88,6 +88,22 @@ def read_expression(
             others.update(found)
     genes = [column for column, name in enumerate(names) if name not in others]
     values, names = samples.table.numbers[:, genes], [names[column] for column in genes]
+    batches = np.array(samples.batches or [""] * len(values))
+    parts = {name: np.flatnonzero(batches == name) for name in np.unique(batches).tolist()}
+    if len(parts) > 1 and not options.scale and len({guess_scale(values[rows]) for rows in parts.values()}) > 1:
+        logs, scale = np.empty_like(values), "log"
+        for batch, rows in parts.items():
+            said: list[str] = []
+            logs[rows], _ = _as_logs(values[rows], [samples.ids[row] for row in rows], options, said, trained_on)
+            notes += [f"Batch {batch!r}: {note}" for note in said]
+    else:
+        logs, scale = _as_logs(values, samples.ids, options, notes, trained_on)
+    return _name_genes(pd.DataFrame(logs, samples.ids, _bare_names(names)), options, platform, notes), scale
+
+
+def _as_logs(
+    values: np.ndarray, ids: list[str], options: FeatureOptions, notes: list[str], trained_on: str | None
+) -> tuple[np.ndarray, str]:
     scale = options.scale or guess_scale(values)
     if not options.scale and "log" not in (scale, trained_on or "log") and not (values < 0).any():
         scale = trained_on or scale
@@ -97,8 +113,7 @@ def read_expression(
     notes.append(_SCALE_NOTES[scale])
     if scale == "linear" and (values < 0).any():
         notes.append(f"{(values < 0).mean():.1%} of the values lie below the background, and count as 0.")
-    table = pd.DataFrame(to_log_scale(values, scale, samples.ids), samples.ids, _bare_names(names))
-    return _name_genes(table, options, platform, notes), scale
+    return to_log_scale(values, scale, ids), scale
 
 
 def _bare_names(names: list[str]) -> list[str]:

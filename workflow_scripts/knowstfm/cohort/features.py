@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
+from knowstfm.cohort.cells import amounts
 from knowstfm.cohort.expression import identifier_kind, is_technical, looks_like_genes, read_expression
 from knowstfm.cohort.labels import value_keys
 from knowstfm.cohort.options import FeatureOptions
@@ -26,10 +26,8 @@ from knowstfm.data.names import (
 from knowstfm.features.encoding import identifies_people
 from knowstfm.features.normalisation import Measurement
 from knowstfm.io.messages import listed
-from knowstfm.io.numbers import Cells, guess_decimal, parse_numbers
 
 _MOST_LEVELS = 10  # a column with more different numbers is a measurement, and text in it is a mistake
-_AMOUNT = re.compile(r"([$€£¥]?)\s?([-−+]?\d[\d.,]*)(\s?[%$€£¥]|\s[^\W\d][\w/]*)?")
 _LEDGER_NEGATIVE = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")
 _PLAIN_WORDS = re.compile(r"[A-Za-z][a-z]{2,}([ _.][A-Za-z()%/]+)*")
 
@@ -85,7 +83,8 @@ def read_known_features(
     wanted = {name: types[name] for name in (trained.covariates if trained.kind == "genes" else types)}
     spellings = {squeeze(name): name for name in wanted} | {name: name for name in wanted}
     found = {
-        column: spellings.get(name, spellings.get(squeeze(name))) for column, name in enumerate(samples.table.header)
+        column: spellings.get(name, None if name in types else spellings.get(squeeze(name)))  # the gene PGR is no pgr
+        for column, name in enumerate(samples.table.header)
     }
     known = {column: wanted[name] for column, name in found.items() if name is not None}
     others = _typed(samples, list(known), known, notes)
@@ -155,7 +154,7 @@ def _without_ids(samples: Samples, options: FeatureOptions, notes: list[str]) ->
         if names_an_id(name) or names_personal_data(name) or (counts_rows[column] and not names_a_clinical_value(name)):
             return True
         is_date = _is_serial_date(name, table.numbers[:, column])
-        if not is_date and (not all_text[column] or _amounts(table.text(column)) is not None):
+        if not is_date and (not all_text[column] or amounts(table.text(column)) is not None):
             return False
         values = list(filter(None, value_keys(table, column)))
         return identifies_people(name, len(set(values)), len(values))
@@ -188,9 +187,9 @@ def _typed(
         name, numbers, levels = table.header[column], table.numbers[:, column], known.get(column)
         is_category = levels is not None if column in known else None
         if not is_category and is_text[:, column].any():
-            if (amounts := _amounts(table.text(column))) is not None:
+            if (values := amounts(table.text(column))) is not None:
                 notes.append(f"The unit in every cell of {name!r} was removed.")
-                columns[name] = amounts
+                columns[name] = values
                 continue
             if is_category is None:
                 is_category = _holds_categories(numbers, table.words[is_text[:, column], column])
@@ -208,18 +207,6 @@ def _holds_categories(numbers: np.ndarray, words: np.ndarray) -> bool:
     if len(set(words)) + levels > _MOST_LEVELS and all(map(_LEDGER_NEGATIVE.fullmatch, words)):
         return False
     return (levels <= _MOST_LEVELS and not (numbers % 1 > 0).any()) or levels < len(words)
-
-
-def _amounts(cells: list[str]) -> np.ndarray | None:
-    """The numbers of a column such as `12.5 mg` or `$40`, if all its cells have one unit."""
-    parts = [_AMOUNT.fullmatch(cell) for cell in cells]
-    units = {
-        (part[1], (part[3] or "").strip()) if part else None for part, cell in zip(parts, cells, strict=True) if cell
-    }
-    if len(units) != 1 or units <= {None, ("", "")}:
-        return None
-    digits = Cells(pa.array([part[2] if part else "" for part in parts], pa.large_string()))
-    return parse_numbers(digits, guess_decimal(digits, 1, False, "--decimal"))
 
 
 def _require_numbers(table: Table, ids: list[str]) -> None:

@@ -46,7 +46,9 @@ def read_cls(path: str, options: TableOptions) -> list[str]:
     with reading(path, "--samples-encoding"):
         lines = [line for line in input_file(path, options.encoding).lines() if line.strip()]
         if lines and lines[0].strip().lower() == "#numeric":
-            raise ValueError("This CLS file holds a continuous label, and only classes can be predicted.")
+            if len(lines) != 3:
+                raise ValueError("A numeric CLS file needs three lines: '#numeric', '#' with a name, and the values.")
+            return lines[2].split()
         if len(lines) < 3 or not lines[1].startswith("#"):
             raise ValueError(
                 "A CLS file has three lines: the counts, '#' with the class names, and a class per sample."

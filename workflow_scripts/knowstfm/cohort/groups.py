@@ -9,7 +9,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from knowstfm.cohort.labels import value_keys
-from knowstfm.cohort.table import Table
+from knowstfm.cohort.outcome import CLASSES, Outcome
+from knowstfm.cohort.table import Table, column_among
 from knowstfm.data.names import names_a_person, names_an_id, names_personal_data, squeeze
 from knowstfm.io.messages import listed
 
@@ -25,14 +26,26 @@ _COMMON_RATIO, _COMMON_CHANCE = 0.93, 0.2
 _NEAR_COPY_RATIO = 0.3
 
 
-def guess_group(tables: Sequence[Table], label: str, labels: list[str], notes: list[str]) -> str | None:
+def find_groups(
+    tables: Sequence[Table], ids: list[str], outcome: Outcome, asked: str | None, batch: str | None, notes: list[str]
+) -> tuple[str | None, list[str]]:
+    """The column that --group names or that is guessed, and each sample's value there, or else its id."""
+    if asked is None:
+        labels = [str(value) for value in outcome.values.tolist()]
+        asked = _guess_group(tables, {*map(squeeze, [*outcome.names, batch or ""])}, labels, notes)
+    if asked is None or asked == "none":
+        return None, ids
+    return asked, value_keys(*column_among(tables, asked, "--group"))
+
+
+def _guess_group(tables: Sequence[Table], taken: set[str], labels: list[str], notes: list[str]) -> str | None:
     """A column of patients with repeats: by its title, or else by small groups that each have one label."""
     found = []
     for table in tables:
         has_text = table.is_text.mean(axis=0) > 0.9
         for column, name in enumerate(table.header):
             is_person = names_a_person(name) or squeeze(name) in ("id", "case")
-            if not name or squeeze(name) == squeeze(label) or not (is_person or has_text[column] or names_an_id(name)):
+            if not name or squeeze(name) in taken or not (is_person or has_text[column] or names_an_id(name)):
                 continue
             keys = value_keys(table, column)
             distinct = len(set(filter(None, keys)))
@@ -52,13 +65,21 @@ def guess_group(tables: Sequence[Table], label: str, labels: list[str], notes: l
 
 
 def join_related(
-    groupings: Sequence[Sequence[str]], features: pd.DataFrame, labels: list[str], near_copies: bool, notes: list[str]
+    groupings: Sequence[Sequence[str]],
+    features: pd.DataFrame,
+    outcome: Outcome,
+    batches: Sequence[str] | None,
+    near_copies: bool,
+    notes: list[str],
 ) -> list[str]:
     """Each sample's group, by a name from the first grouping. Any grouping joins two samples, as like profiles do."""
     values = features.select_dtypes(np.number).to_numpy(float)
     known = [pair for keys in groupings for pair in _same(keys)]
     alike = list(_copies(features, values))
-    alike += list(_replicates(values, np.array(labels))) if near_copies else []
+    labels = outcome.values.astype(str) if outcome.endpoint == CLASSES else np.zeros(len(values))
+    if batches is not None:  # the samples of a small batch are alike in its offset
+        values = values - pd.DataFrame(values).groupby(np.array(batches)).transform("mean").to_numpy()
+    alike += list(_replicates(values, labels)) if near_copies else []
     before, after = (_components(pairs, len(labels)) for pairs in (known, known + alike))
     if news := [(first, second) for first, second in alike if before[first] != before[second]]:
         pairs = list(dict.fromkeys(f"{features.index[min(pair)]} and {features.index[max(pair)]}" for pair in news))

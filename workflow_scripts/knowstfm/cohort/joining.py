@@ -1,5 +1,9 @@
 """The samples that are in both the data and the sample sheet, each with its row of the sheet."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
 from knowstfm.cohort.ids import find_join, is_tcga_normal, match_ids, require_one_kind
 from knowstfm.cohort.labels import value_keys
 from knowstfm.cohort.options import FeatureOptions
@@ -10,9 +14,12 @@ from knowstfm.io.messages import listed
 
 
 def join_sheet(
-    table: Table, sheet: Table, layout: FeatureOptions, label: str | None, notes: list[str]
+    table: Table, sheet: Table, layout: FeatureOptions, labels: Sequence[str], notes: list[str], keep_unlisted: bool
 ) -> tuple[Samples, Table, list[str]]:
-    """The samples, the sheet with a row for each of them, and the sheet's id of each."""
+    """The samples, the sheet with a row for each of them, and the sheet's id of each.
+
+    With `keep_unlisted`, a sample that the sheet lacks stays, and gets an empty row.
+    """
     join = find_join(table, sheet, layout)
     sheet_ids = sheet.text(join.sheet_column)
     if join.data_column is None:
@@ -21,12 +28,22 @@ def join_sheet(
         samples = samples_in_rows(table, join.data_column, layout, notes)
     ids, found = samples.ids, match_ids(samples.ids, sheet_ids)
     notes.append(f"Samples are joined to the sheet by {sheet.title(join.sheet_column)} (--id).")
-    if label is not None and (column := sheet.find(label)) is not None:
+    for column in (column for column in map(sheet.find, labels) if column is not None):
         keys = value_keys(sheet, column)
         if torn := [sheet_ids[rows[0]] for rows in found if len({keys[row] for row in rows}) > 1]:
             raise ValueError(
                 f"The sheet lists {listed(torn)} more than once, with different labels. Keep one row each."
             )
+    if keep_unlisted:
+        unlisted = [name for name, rows in zip(ids, found, strict=True) if not rows]
+        new_rows = iter(range(len(sheet), len(sheet) + len(unlisted)))
+        found, sheet_ids = [rows or [next(new_rows)] for rows in found], sheet_ids + unlisted
+        gaps = (len(unlisted), len(sheet.header))
+        sheet = Table(
+            sheet.header,
+            np.vstack([sheet.numbers, np.full(gaps, np.nan)]),
+            np.vstack([sheet.words, np.full(gaps, None)]),
+        )
     joined = {row for rows in found for row in rows}
     name_left_out([name for name, rows in zip(ids, found, strict=True) if not rows], "not in the sheet", notes)
     name_left_out([name for row, name in enumerate(sheet_ids) if name and row not in joined], "not in the data", notes)

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from knowstfm.cohort.cells import amounts
 from knowstfm.cohort.table import Table
-from knowstfm.data.names import fold
+from knowstfm.data.names import fold, names_an_id
 from knowstfm.io.messages import listed
 
 _GENOTYPE = re.compile(r"(?i)(([a-z])[/|]?\2[ ;]?)+")
@@ -54,8 +55,11 @@ def _alleles(counts: Counter[str]) -> set[str]:
     return {spelling for letter in both_cases for spelling in (letter, letter.lower())}
 
 
-def read_labels(table: Table, column: int, wanted: tuple[str, ...], notes: list[str]) -> list[str]:
-    """Each row's class in its commonest spelling, or "" if it has none or its class is not among those wanted."""
+def read_labels(table: Table, column: int, wanted: Sequence[str], notes: list[str], forced: bool) -> list[str]:
+    """Each row's class in its commonest spelling, or "" if it has none or its class is not among those wanted.
+
+    Unless it is `forced` to be classes, a column with too many values is refused.
+    """
     name, keys = table.header[column], value_keys(table, column)
     spellings: dict[str, Counter[str]] = {}
     for key, text, number in zip(keys, table.text(column), table.numbers[:, column], strict=True):
@@ -66,8 +70,11 @@ def read_labels(table: Table, column: int, wanted: tuple[str, ...], notes: list[
         raise ValueError(f"--classes names {listed(unknown)}, but {name!r} holds {listed(spellings)}.")
     if wanted:
         spellings = {key: spellings[key] for key in wanted_keys.values()}
-    else:
-        _refuse_unless_classes(name, table.numbers[:, column], [key for key in keys if key])
+    elif not forced and _are_too_many(given := [key for key in keys if key]):
+        raise ValueError(
+            f"The label {name!r} has {len(spellings):,} different values in {len(given):,} samples, such as "
+            f"{listed(given[:3])}, so it is an id, a date or free text. Choose a column of classes or numbers."
+        )
     shown = {key: min(counts, key=lambda text: (-counts[text], text)) for key, counts in spellings.items()}
     for key, counts in spellings.items():
         if len(counts) > 1:
@@ -75,17 +82,16 @@ def read_labels(table: Table, column: int, wanted: tuple[str, ...], notes: list[
     return [shown.get(key, "") for key in keys]
 
 
-def _refuse_unless_classes(name: str, numbers: np.ndarray, keys: list[str]) -> None:
+def holds_numbers(table: Table, column: int) -> bool:
+    """Whether a label has too many different numbers for them to be codes of classes."""
+    numbers, keys = table.numbers[:, column], [key for key in value_keys(table, column) if key]
+    if names_an_id(table.header[column]):
+        return False
+    if _are_too_many(keys) and amounts(table.text(column)) is not None:
+        return True
     values = np.unique(numbers[~np.isnan(numbers)])
-    distinct, most = len(set(keys)), 10 if (values % 1).any() else 20
-    if len(values) > min(most, max(4, len(keys) / 3)):
-        raise ValueError(
-            f"The label {name!r} is continuous: it has {len(values):,} different numbers, from {values[0]:g} to "
-            f"{values[-1]:g}. Only classes can be predicted, not regression targets or survival times. "
-            "Add a column that bins it, or name its values with --classes if they are class codes."
-        )
-    if distinct > max(4, len(keys) / 2):
-        raise ValueError(
-            f"The label {name!r} has {distinct:,} different values in {len(keys):,} samples, such as "
-            f"{listed(keys[:3])}, so it is an id, a date or free text. Choose a column of classes."
-        )
+    return len(values) > min(10 if (values % 1).any() else 20, max(4, len(keys) / 3))
+
+
+def _are_too_many(keys: list[str]) -> bool:
+    return len(set(keys)) > max(4, len(keys) / 2)

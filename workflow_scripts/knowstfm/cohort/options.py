@@ -52,12 +52,69 @@ class FeatureOptions:
 
 @dataclass(frozen=True)
 class LabelOptions:
-    """Where the classes come from."""
+    """Where the outcome comes from, and what else the sheet says of the samples."""
 
     samples: str | None = option("sample sheet, joined by id, or a CLS file", metavar="FILE")
-    label: str | None = option("column to predict", metavar="COLUMN")
-    group: str | None = option("column whose values never span folds, such as the patient; or 'none'", metavar="COLUMN")
+    label: str | None = option("column to predict: classes or numbers", metavar="COLUMN")
+    label_type: str | None = option("how to read the label (default: by its values)", choices=("classes", "numbers"))
     classes: tuple[str, ...] = option("use only the samples of these classes", (), nargs="+", metavar="CLASS")
+    time: str | None = option("for survival: column of the time to the event or to censoring", metavar="COLUMN")
+    event: str | None = option("for survival: column that says whether the event happened", metavar="COLUMN")
+    event_value: tuple[str, ...] = option(
+        "the values there that mean the event; all others are censored", (), nargs="+", metavar="VALUE"
+    )
+    covariates: tuple[str, ...] = option(
+        "clinical columns to predict from beside the genes, such as age and stage", (), nargs="+", metavar="COLUMN"
+    )
+    batch: str | None = option("column that names the study, site or run of each pooled sample", metavar="COLUMN")
+    group: str | None = option("column whose values never span folds, such as the patient; or 'none'", metavar="COLUMN")
+
+    def __post_init__(self) -> None:
+        if bool(self.time) != bool(self.event) or (self.event_value and not self.event):
+            raise ValueError("Survival needs both --time and --event. For times without censoring, use --label.")
+        if self.time and (self.label or self.label_type or self.classes):
+            raise ValueError("--time and --event take the place of --label, --label-type and --classes. Give one kind.")
+        if self.time and self.time == self.event:
+            raise ValueError(f"--time and --event both name {self.time!r}.")
+        if self.classes and self.label_type == "numbers":
+            raise ValueError("--classes is for a label of classes, not for --label-type numbers. Leave one out.")
+
+    @property
+    def outcome_columns(self) -> list[str]:
+        return [name for name in (self.label, self.time, self.event) if name]
+
+    @property
+    def title(self) -> str | None:
+        """One that the header must hold."""
+        return self.label or self.time
+
+
+@dataclass(frozen=True)
+class EvidenceOptions:
+    """What earlier studies found about the same question."""
+
+    evidence: tuple[str, ...] = option(
+        "results of earlier studies: DESeq2, edgeR or limma tables, .rnk or GMT files, gene lists, or a genes.tsv",
+        (),
+        nargs="+",
+        metavar="FILE",
+    )
+    # Each of these takes one value for all the files, or one for each, where "auto" leaves a file to itself.
+    evidence_higher_in: tuple[str, ...] = option(
+        "the class in which a positive effect is higher; for numbers or survival, high or low (default: as the file "
+        "says, or else learnt from the training samples)",
+        (),
+        nargs="+",
+        metavar="CLASS",
+    )
+    evidence_effect: tuple[str, ...] = option("column of the effects", (), nargs="+", metavar="COLUMN")
+    evidence_gene_column: tuple[str, ...] = option("column that names the genes", (), nargs="+", metavar="COLUMN")
+    evidence_sheet: tuple[str, ...] = option("worksheet of a workbook", (), nargs="+", metavar="NAME")
+    evidence_decimal: tuple[str, ...] = option("decimal mark", (), nargs="+", choices=("point", "comma", "auto"))
+
+    def __post_init__(self) -> None:
+        if not self.evidence and any(vars(self).values()):
+            raise ValueError("The options that start with --evidence- are for its files. Name them with --evidence.")
 
 
 @dataclass(frozen=True)
@@ -112,15 +169,19 @@ class CohortOptions:
     features: FeatureOptions
     data_table: TableOptions
     samples_table: TableOptions
+    evidence: EvidenceOptions = EvidenceOptions()
 
     def __post_init__(self) -> None:
+        if both := set(self.labels.covariates) & set(self.features.drop):
+            raise ValueError(f"--covariates and --drop both name {min(both)!r}.")
         if self.labels.samples is None and self.samples_table != TableOptions():
             raise ValueError("The options that start with --samples- are for a sample sheet. Name one with --samples.")
 
     @classmethod
     def from_flat(cls, values: dict[str, Any]) -> "CohortOptions":
         tables = pick(TableOptions, values), pick(TableOptions, values, "samples_")
-        return cls(values["data"], pick(LabelOptions, values), pick(FeatureOptions, values), *tables)
+        labels, features = pick(LabelOptions, values), pick(FeatureOptions, values)
+        return cls(values["data"], labels, features, *tables, pick(EvidenceOptions, values))
 
 
 def pick(kind: Any, values: dict[str, Any], prefix: str = "") -> Any:

@@ -79,8 +79,17 @@ class Table:
     def columns(self, kept: Sequence[int]) -> "Table":
         return Table([self.header[column] for column in kept], _take(self.numbers, kept, 1), _take(self.words, kept, 1))
 
+    def without(self, dropped: Sequence[int]) -> "Table":
+        return self.columns(sorted(set(range(len(self.header))) - set(dropped)))
+
     def transposed(self, row_names: list[str]) -> "Table":
         return Table(row_names, self.numbers.T, self.words.T)
+
+
+def column_among(tables: Sequence[Table], name: str, flag: str) -> tuple[Table, int]:
+    """The first table that has a column of this name, and the column."""
+    table = next((table for table in tables if table.find(name) is not None), tables[0])
+    return table, table.require(name, flag)
 
 
 def refuse_oversize(rows: int, columns: int) -> None:
