@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from knowstfm.adapt.settings import TuningSettings
     from knowstfm.data.genes import load_hgnc, read_hgnc
-    from knowstfm.estimator import KnowsTFMClassifier, fit_together
+    from knowstfm.estimator import KnowsTFMClassifier, KnowsTFMRegressor, KnowsTFMSurvival, fit_together, load_model
+    from knowstfm.evidence.sources import load_evidence
     from knowstfm.graphs.index import GraphIndex
     from knowstfm.graphs.sources import fetch_primekg, load_graph
     from knowstfm.models.catalog import build_backbone
@@ -15,12 +16,16 @@ if TYPE_CHECKING:
 __all__ = [
     "GraphIndex",
     "KnowsTFMClassifier",
+    "KnowsTFMRegressor",
+    "KnowsTFMSurvival",
     "TuningSettings",
     "build_backbone",
     "fetch_primekg",
     "fit_together",
+    "load_evidence",
     "load_graph",
     "load_hgnc",
+    "load_model",
     "read_hgnc",
 ]
 __version__ = version("knowstfm")
@@ -29,7 +34,8 @@ __version__ = version("knowstfm")
 _MODULES = {
     "adapt.settings": ["TuningSettings"],
     "data.genes": ["load_hgnc", "read_hgnc"],
-    "estimator": ["KnowsTFMClassifier", "fit_together"],
+    "estimator": ["KnowsTFMClassifier", "KnowsTFMRegressor", "KnowsTFMSurvival", "fit_together", "load_model"],
+    "evidence.sources": ["load_evidence"],
     "graphs.index": ["GraphIndex"],
     "graphs.sources": ["fetch_primekg", "load_graph"],
     "models.catalog": ["build_backbone"],

@@ -21,8 +21,7 @@ class Episodes:
 
     def __init__(self, job: TuningJob) -> None:
         self.rows, self.labels, self.target = job.rows, job.labels, job.target
-        self.graph = None if job.graph is None else job.graph[None]
-        self.categorical = None if job.categorical is None else job.categorical[None]
+        self.about_columns = job.about_columns
         self.seed, self.rng = job.seed, np.random.default_rng(job.seed)
         self.strata = self.target.strata(job.labels.cpu().numpy())
         self.training, self.held_out = self.split(np.arange(len(job.labels)), VALIDATION_SHARE, keep=2)
@@ -30,7 +29,7 @@ class Episodes:
     @cached_property
     def fingerprint(self) -> bytes:
         """Equal for jobs that draw the same rows at every step, such as the points of a sweep."""
-        parts = self.rows, self.labels, *(() if self.categorical is None else (self.categorical,))
+        parts = self.rows, self.labels, *(part for name, part in self.about_columns.items() if name != "graph")
         table = b"".join(part.numpy(force=True).tobytes() for part in parts)
         return hashlib.sha256(f"{self.seed} {self.target} {self.rows.shape}".encode() + table).digest()
 
@@ -51,5 +50,5 @@ class Episodes:
 
     def episode(self, support: np.ndarray, query: np.ndarray) -> Episode:
         rows, labels = self.rows[None], self.labels[None]
-        task = Task(rows[:, support], labels[:, support], rows[:, query], self.target, self.graph, self.categorical)
+        task = Task(rows[:, support], labels[:, support], rows[:, query], self.target, **self.about_columns)
         return Episode(task, labels[:, query])

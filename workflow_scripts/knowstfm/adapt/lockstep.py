@@ -26,7 +26,7 @@ def batches(model: Backbone, jobs: Sequence[TuningJob], together: int | None) ->
     for index, job in enumerate(jobs):
         episodes, settings = Episodes(job), job.settings
         shapes = job.rows.shape, job.target, len(episodes.held_out), episodes.draw().answers.shape
-        inputs = job.graph is None, job.categorical is None
+        inputs = tuple(job.about_columns)
         unstacked = episodes.fingerprint if has_frozen_stem(model, settings) else index
         common = (shapes, inputs) if stacked else unstacked
         alike[common, settings.adaptation == "full", settings.precision, settings.compile].append(index)

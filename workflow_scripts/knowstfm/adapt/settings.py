@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from torch import Tensor
 
 from knowstfm.models.device import PRECISIONS
+from knowstfm.models.task import Task
 from knowstfm.targets.base import Target
 from knowstfm.targets.classes import ClassTarget
 
@@ -15,6 +16,7 @@ SLOTS = ("hard", "soft", "off")
 WEIGHT_DECAY = 1e-5
 STEPS_PER_EVALUATION = 10
 PAPER_SCHEDULE = ("hard", "soft", "soft")
+ABOUT_COLUMNS = ("graph", "categorical", "evidence", "covariates")  # the fields that a job hands on to its tasks
 
 
 @dataclass(frozen=True)
@@ -74,12 +76,25 @@ class TuningJob:
     """
 
     rows: Tensor  # (R, C) float32, NaN where missing
-    labels: Tensor  # (R,), as the target encodes them
+    labels: Tensor  # (R, ...), as the target encodes them
     classes: int | Target  # how many, or a target of any kind
     settings: TuningSettings
     seed: int
     graph: Tensor | None = None  # (C, C)
     categorical: Tensor | None = None  # (C,)
+    evidence: Tensor | None = None  # (K + 2, C)
+    covariates: Tensor | None = None  # (C,)
+
+    @classmethod
+    def of(cls, task: Task, settings: TuningSettings, seed: int) -> "TuningJob":
+        """On the support rows of a task of one table."""
+        about = {name: part[0] for name in ABOUT_COLUMNS if (part := getattr(task, name, None)) is not None}
+        return cls(task.support[0], task.labels[0], task.target, settings, seed, **about)
+
+    @property
+    def about_columns(self) -> dict[str, Tensor]:
+        """What every episode shares, as fields of its `Task`."""
+        return {name: part[None] for name in ABOUT_COLUMNS if (part := getattr(self, name)) is not None}
 
     def __post_init__(self) -> None:
         if self.settings.adaptation == "knowstfm" and self.graph is None:

@@ -8,8 +8,19 @@ gc.disable()
 try:
     from knowstfm.estimator.base import fit_together
     from knowstfm.estimator.classifier import KnowsTFMClassifier
+    from knowstfm.estimator.loading import ESTIMATORS, Model, load_model
+    from knowstfm.estimator.regressor import KnowsTFMRegressor
+    from knowstfm.estimator.survival import KnowsTFMSurvival
 finally:
     if _was_collecting:
         gc.enable()
 
-__all__ = ["KnowsTFMClassifier", "fit_together"]
+__all__ = [
+    "ESTIMATORS",
+    "KnowsTFMClassifier",
+    "KnowsTFMRegressor",
+    "KnowsTFMSurvival",
+    "Model",
+    "fit_together",
+    "load_model",
+]

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from typing import Any, Self
@@ -10,55 +10,46 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import sparse
-from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from knowstfm.adapt.finetune import TuningJob, TuningReport, finetune_many
-from knowstfm.adapt.settings import LEARNING_RATES, TuningSettings, is_count
+from knowstfm.estimator.columns import find_covariates, fit_encoder, keep_columns, pool_evidence, project_graph
 from knowstfm.estimator.fitted import FittedTable, TrainingRows
-from knowstfm.estimator.inputs import as_pandas, as_table, check_row_order, check_size, in_fitted_order, resolve_model
+from knowstfm.estimator.inputs import (
+    as_pandas,
+    as_table,
+    check_abilities,
+    check_row_order,
+    check_size,
+    in_fitted_order,
+    resolve_model,
+)
 from knowstfm.estimator.new_rows import TrainingRange, encode_new_rows, shared_columns
+from knowstfm.estimator.parameters import Parameters
 from knowstfm.estimator.storage import read_model, write_model
-from knowstfm.features.encoding import Encoder
 from knowstfm.features.normalisation import Measurement
-from knowstfm.features.selection import select_columns
-from knowstfm.graphs.sources import load_graph
 from knowstfm.io.messages import listed
 from knowstfm.models.backbone import Backbone, Predictor
 from knowstfm.models.device import choose_device
 from knowstfm.models.task import with_gradients
 from knowstfm.targets.base import Target
 
-ADAPTATIONS = ("auto", "none", *LEARNING_RATES)
-MAX_LINKS = 500_000  # past it, the largest pathways and diseases are left out of the feature graph
 
-
-class KnowsTFMEstimator(BaseEstimator):
-    """Encoding, selection, the graph, tuning and storage. A subclass names its `Target`, and reads the outputs.
-
-    Its constructor stores the settings below, and those of `TuningSettings`.
-    """
+class KnowsTFMEstimator(Parameters):
+    """Encoding, selection, knowledge, tuning and storage. A subclass names its `Target`, and reads the outputs."""
 
     _target_type: type[Target]
-    model: str | PathLike[str] | Backbone
-    graph: Any
-    adaptation: str
-    selection: str | int | None
-    random_state: int | np.random.RandomState | None
-    device: str
-    allow_shift: bool
 
     def fit(self, X: Any, y: ArrayLike, measurement: Measurement | None = None) -> Self:
-        """Encode and select columns, project the graph onto them, tune if asked, and keep the rows as context.
+        """Encode and select columns, bring the graph and evidence to them, tune if asked, and keep the rows as context.
 
         Parameters
         ----------
         X : data frame or array of shape (samples, columns)
             Numbers, gaps and text categories. Expression should be on a log scale, unscaled and unselected.
         y : array-like of shape (samples,)
-            The labels. A series must be in the order of X.
+            The labels, the numbers, or the events and times. A series or data frame must be in the order of X.
         measurement : Measurement, optional
             How X was normalised, so that raw samples can be treated alike. `knowstfm fit` gives it.
 
@@ -82,6 +73,31 @@ class KnowsTFMEstimator(BaseEstimator):
         """For each input column, its categories, or None if it holds numbers."""
         check_is_fitted(self)
         return {name: self._table.encoder.levels.get(at) for at, name in enumerate(self._table.columns)}
+
+    @property
+    def target_(self) -> Target:
+        """What is predicted, with its metric and its baselines."""
+        check_is_fitted(self)
+        return self._table.target
+
+    @property
+    def label_names_(self) -> tuple[str, ...]:
+        """The name that y had, if any."""
+        check_is_fitted(self)
+        return () if self._table.label_name is None else (self._table.label_name,)
+
+    def training_data(self) -> tuple[pd.DataFrame, np.ndarray]:
+        """The training rows, as the model holds them. Their ids are not kept.
+
+        Returns
+        -------
+        X : data frame
+            The `selected_features_`, as numbers or as text categories.
+        y : array
+            As `fit` takes it.
+        """
+        check_is_fitted(self)
+        return self._table.decoded_rows(), self._table.target.to_y(self._table.training.labels.copy())
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one safetensors file. It holds the training rows and labels, so share it as you would the data.
@@ -115,7 +131,7 @@ class KnowsTFMEstimator(BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
         return tags
 
     def _outputs(self, X: Any) -> np.ndarray:
@@ -153,10 +169,7 @@ class KnowsTFMEstimator(BaseEstimator):
         self, X: Any, y: Any, measurement: Measurement | None
     ) -> tuple[FittedTable, Backbone, TuningJob | None]:
         """All of a fit that comes before tuning. It changes nothing, so a refused fit leaves the last one whole."""
-        if self.adaptation not in ADAPTATIONS:
-            raise ValueError(f"adaptation must be one of {ADAPTATIONS}, not {self.adaptation!r}.")
-        if self.selection not in ("auto", None) and not is_count(self.selection, 1):
-            raise ValueError(f"selection must be 'auto', None or a number of columns, not {self.selection!r}.")
+        self._check_parameters()
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         X, y = as_pandas(X), as_pandas(y)
@@ -167,48 +180,36 @@ class KnowsTFMEstimator(BaseEstimator):
             raise ValueError(f"X has {len(table):,} rows, but y has {len(labels):,} labels.")
         check_row_order(X, y)
         model = resolve_model(self.model, target.outputs).to(choose_device(self.device))
-        settings, is_auto = self._tuning_settings(model), self.selection == "auto"
-        limit = model.column_budget(len(table)) if is_auto else int(self.selection or table.shape[1])
+        check_abilities(model, target, self.evidence is not None)
+        settings, are_covariates = self._tuning_settings(model), find_covariates(self.covariates, table.columns)
+        limit = self._column_limit(model, *table.shape, int(are_covariates.sum()))
         model.check(len(table), min(limit, table.shape[1]), target.outputs, tuning=settings is not None)
 
-        encoder = Encoder.fit(table)
-        kept, dropped = select_columns(
-            table, encoder, target.strata(labels), limit, is_auto and model.weighs_all_columns
-        )
-        if not len(kept):
-            raise ValueError("No column of X varies: each is empty, constant or an id.")
-        graph = self._project_graph(table.columns, kept)
-        training = TrainingRows(encoder.transform(table, kept), labels, encoder.categorical(kept), graph)
+        encoder, memberships = fit_encoder(table, are_covariates), target.memberships_of(labels)
+        evidence = None
+        if self.evidence is not None:
+            from knowstfm.evidence.sources import load_evidence
+
+            evidence = load_evidence(self.evidence)
+        findings = [] if evidence is None else evidence.findings(table.columns[~are_covariates], target.class_names)
+        discoveries_only = self.selection == "auto" and model.weighs_all_columns
+        kept, dropped = keep_columns(table, encoder, memberships, are_covariates, findings, limit, discoveries_only)
+        graph = None if self.graph is None else project_graph(self.graph, table.columns, kept, are_covariates)
+        rows, categorical = encoder.transform(table, kept), encoder.categorical(kept)
+        training = TrainingRows(rows, labels, categorical, graph, are_covariates[kept])
         label_name = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else None
-        fitted = FittedTable(table.columns, target, encoder, kept, dropped, training, measurement, label_name)
+        covariates = tuple(table.columns[are_covariates])
+        fitted = FittedTable(
+            table.columns, target, encoder, kept, dropped, training, measurement, label_name, covariates
+        )
+        if evidence is not None:
+            pooled, notes = pool_evidence(evidence, table.columns[kept], training, target)
+            fitted = replace(fitted, training=replace(training, evidence=pooled), evidence_notes=notes)
         self._check_settings(fitted)
         if settings is None:
             return fitted, model, None
-        task, seed = model.prepared(fitted.task()), int(check_random_state(self.random_state).randint(2**31 - 1))
-        links, categorical = (None if each is None else each[0] for each in (task.graph, task.categorical))
-        return fitted, model, TuningJob(task.support[0], task.labels[0], target, settings, seed, links, categorical)
-
-    def _tuning_settings(self, model: Backbone) -> TuningSettings | None:
-        adaptation = self.adaptation
-        if adaptation == "auto" and model.needs_tuning:
-            adaptation = "lora" if self.graph is None else "knowstfm"
-        tunes = adaptation in LEARNING_RATES
-        chosen = {field.name: getattr(self, field.name) for field in fields(TuningSettings)}
-        chosen["adaptation"] = adaptation if tunes else "lora"
-        settings = TuningSettings(**chosen)  # checks them, used or not
-        return settings if tunes else None
-
-    def _project_graph(self, columns: pd.Index, kept: np.ndarray) -> sparse.csr_array | None:
-        if self.graph is None:
-            return None
-        index = load_graph(self.graph).for_columns(list(columns))
-        graph = index.project(columns[kept], max_links=MAX_LINKS)
-        if not graph.nnz and not index.covers(columns).any():
-            raise ValueError(
-                f"The graph names none of X's columns ({listed(columns, 3)}); its nodes are "
-                f"[{listed(index.names, 3)}]. Give X as a data frame whose columns have the nodes' names."
-            )
-        return graph
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        return fitted, model, TuningJob.of(model.prepared(fitted.task()), settings, seed)
 
     def _adopt(self, fitted: FittedTable, model: Backbone, tuning: TuningReport | None) -> None:
         predictor = model.condition(fitted.task())
@@ -220,7 +221,7 @@ class KnowsTFMEstimator(BaseEstimator):
         self.n_steps_ = tuning.steps if tuning else 0
         self.selected_features_ = fitted.columns[fitted.kept].to_numpy()
         self.dropped_features_ = fitted.columns[fitted.dropped].to_numpy()
-        self.feature_graph_ = fitted.training.graph
+        self.feature_graph_, self.evidence_notes_ = fitted.training.graph, list(fitted.evidence_notes)
 
 
 @with_gradients()

@@ -40,12 +40,18 @@ class KnowsTFMClassifier(ClassifierMixin, KnowsTFMEstimator):
     random_state : int, RandomState or None
         Seeds tuning. Without tuning, a fit is deterministic.
     selection : "auto", int or None
-        How many columns to keep: as many as suit the model, this many, or all.
+        How many columns to keep: as many as suit the model, this many besides the covariates, or all.
     device : str
         "auto" takes a CUDA GPU if there is one.
     allow_shift : bool
         Predict rows that are in other units than the training rows, or from another platform. By default they are
         refused, because the predictions would be wrong.
+    evidence : data frame, series, path or a list of them, optional
+        What earlier studies found. A data frame is genes x classes, and positive where a gene is higher in that class.
+        For files, see `knowstfm.load_evidence`. It must not have been computed from the samples that will be scored.
+    covariates : list of column names, optional
+        The columns of X that are not genes, such as age and stage. They are always kept, and never normalised,
+        linked or looked up as genes.
 
     Attributes
     ----------
@@ -53,6 +59,7 @@ class KnowsTFMClassifier(ClassifierMixin, KnowsTFMEstimator):
     selected_features_ : names (positions, for an array) of the columns that the model sees.
     dropped_features_ : names of the columns that were empty, constant or ids in the training rows.
     feature_graph_ : sparse 0/1 matrix over `selected_features_`, or None.
+    evidence_notes_ : sentences on what was read from the evidence, and which directions were learnt.
     feature_importances_ : per input column; they sum to 1.
     measurement_ : how `knowstfm fit` read the training samples; None after a plain `fit`.
     levels_ : for each input column, its categories, or None if it holds numbers.
@@ -92,23 +99,29 @@ class KnowsTFMClassifier(ClassifierMixin, KnowsTFMEstimator):
         device: str = "auto",
         precision: str = TuningSettings.precision,
         allow_shift: bool = False,
+        evidence: Any = None,
+        covariates: Sequence[Any] | None = None,
     ) -> None:
-        self.model = model
-        self.graph = graph
-        self.adaptation = adaptation
+        super().__init__(
+            model,
+            graph,
+            adaptation,
+            evidence=evidence,
+            covariates=covariates,
+            max_steps=max_steps,
+            patience=patience,
+            compile=compile,
+            random_state=random_state,
+            rank=rank,
+            alpha=alpha,
+            schedule=schedule,
+            learning_rate=learning_rate,
+            selection=selection,
+            device=device,
+            precision=precision,
+            allow_shift=allow_shift,
+        )
         self.class_weight = class_weight
-        self.max_steps = max_steps
-        self.patience = patience
-        self.compile = compile
-        self.random_state = random_state
-        self.rank = rank
-        self.alpha = alpha
-        self.schedule = schedule
-        self.learning_rate = learning_rate
-        self.selection = selection
-        self.device = device
-        self.precision = precision
-        self.allow_shift = allow_shift
 
     @property
     def classes_(self) -> np.ndarray:

@@ -1,6 +1,6 @@
 """What a fit takes from its table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -19,9 +19,21 @@ class TrainingRows:
     """The kept columns, as every prediction reads them."""
 
     rows: np.ndarray  # (R, C) float64
-    labels: np.ndarray  # (R,), as the target encodes them
+    labels: np.ndarray  # (R, ...), as the target encodes them
     categorical: np.ndarray  # (C,)
     graph: sparse.csr_array | None  # (C, C)
+    covariates: np.ndarray  # (C,) bool
+    evidence: np.ndarray | None = None  # (K + 2, C), as `PooledEvidence.stacked` gives it
+
+    def of_columns(self, positions: np.ndarray) -> "TrainingRows":
+        return TrainingRows(
+            self.rows[:, positions],
+            self.labels,
+            self.categorical[positions],
+            None if self.graph is None else self.graph[positions][:, positions],
+            self.covariates[positions],
+            None if self.evidence is None else self.evidence[:, positions],
+        )
 
 
 @dataclass(frozen=True)
@@ -36,6 +48,8 @@ class FittedTable:
     training: TrainingRows
     measurement: Measurement | None = None  # known where a command read the table from a file
     label_name: str | None = None
+    covariate_names: tuple = ()  # those that were dropped too
+    evidence_notes: tuple[str, ...] = ()
 
     @property
     def strata(self) -> np.ndarray:
@@ -44,7 +58,15 @@ class FittedTable:
     @property
     def are_genes(self) -> np.ndarray:
         """For each of `columns`. None is known to be, unless a command read the table."""
-        return (self.measurement or Measurement("general")).are_genes(self.columns.to_numpy())
+        measured = (self.measurement or Measurement("general")).are_genes(self.columns.to_numpy())
+        return measured & ~self.columns.isin(self.covariate_names)
+
+    def decoded_rows(self) -> pd.DataFrame:
+        """The training rows, with their categories as text again."""
+        table = pd.DataFrame(self.training.rows, columns=self.columns[self.kept], copy=True)
+        for at in np.flatnonzero(self.training.categorical):
+            table.isetitem(at, table.iloc[:, at].map(dict(enumerate(self.encoder.levels[self.kept[at]]))))
+        return table
 
     def task(self) -> Task:
         """With no queries yet, and a sparse graph."""
@@ -58,4 +80,9 @@ class FittedTable:
         rows, labels, categorical = (
             torch.tensor(each)[None] for each in (training.rows, training.labels, training.categorical)
         )
-        return Task(rows, labels, rows[:, :0], self.target, graph, categorical)
+        task = Task(rows, labels, rows[:, :0], self.target, graph, categorical)
+        if training.evidence is not None:
+            task = replace(task, evidence=torch.tensor(training.evidence)[None])
+        if training.covariates.any():
+            task = replace(task, covariates=torch.tensor(training.covariates)[None])
+        return task

@@ -17,6 +17,7 @@ from knowstfm.io.messages import listed
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.catalog import DEFAULT_WEIGHTS
 from knowstfm.models.checkpoint import load_backbone, read_header
+from knowstfm.targets.base import Target
 
 
 def as_pandas(given: Any) -> Any:
@@ -99,6 +100,19 @@ def resolve_model(model: object, classes: int) -> Backbone:
             stacklevel=4,
         )
     return backbone
+
+
+def check_abilities(model: Backbone, target: Target, has_evidence: bool) -> None:
+    name = type(model).__name__
+    if target.class_names is None and not model.takes_endpoints:
+        raise ValueError(
+            f"This {name} was pretrained to classify, and cannot predict a {target.kind} outcome. Use the default "
+            "model, or group the outcome into classes."
+        )
+    if has_evidence and not model.takes_evidence:
+        raise ValueError(
+            f"This {name} was not pretrained to read evidence. Use the default model, or leave the evidence out."
+        )
 
 
 @cache

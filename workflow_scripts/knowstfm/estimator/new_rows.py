@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from knowstfm.estimator.fitted import FittedTable, TrainingRows
+from knowstfm.estimator.fitted import FittedTable
 from knowstfm.features.normalisation import PER_MILLION, Measurement, normalised_like, per_million_of
 from knowstfm.features.shift import Profile, aligned, columns_in_other_units
 from knowstfm.io.messages import listed
@@ -122,8 +122,7 @@ def shared_columns(
         for side in (known_rows, rows):
             side[:, genes] = per_million_of(side[:, genes], np.arange(genes.sum()), PER_MILLION)
         notes.append(f"Both cohorts' counts were normalised over the {genes.sum():,} genes that they share.")
-    graph = None if training.graph is None else training.graph[shared][:, shared]
-    narrower = TrainingRows(known_rows, training.labels, training.categorical[shared], graph)
+    narrower = replace(training.of_columns(shared), rows=known_rows)
     return replace(fitted, kept=fitted.kept[shared], training=narrower), rows
 
 

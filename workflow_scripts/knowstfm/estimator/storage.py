@@ -43,11 +43,16 @@ def write_model(
     }
     if training.graph is not None:
         arrays["links"] = np.array(sparse.triu(training.graph).nonzero(), dtype=np.int32)
+    if training.evidence is not None:
+        arrays["evidence"] = training.evidence
     header = {
         "format_version": FORMAT_VERSION,
         "note": "This file holds the training rows and their labels.",
         "parameters": portable(parameters),
         "columns": fitted.columns.tolist(),
+        "covariates": fitted.covariate_names,
+        "evidence_notes": fitted.evidence_notes,
+        "kind": fitted.target.kind,
         "target": fitted.target.to_header(),
         "levels": [(at, levels if at in fitted.kept else []) for at, levels in fitted.encoder.levels.items()],
         "measurement": fitted.measurement and asdict(fitted.measurement),
@@ -77,7 +82,16 @@ def read_model(
                 "measurement": cohort.get("measurement"),
                 "label": cohort.get("label"),
             }
+        if (stored := stored_kind(path)) != kind.kind:
+            raise ValueError(
+                f"{path} holds a model of the kind {stored!r}, not {kind.kind!r}. `knowstfm.load_model` opens any kind."
+            )
         return _unpack(header, tensors, kind)
+
+
+def stored_kind(path: str | PathLike[str]) -> str:
+    """The `Target.kind` of a saved model. The first format held classifiers alone."""
+    return (read_json(path, HEADER_KEY) or {}).get("kind", "classes")
 
 
 def is_fitted_model(path: str | PathLike[str]) -> bool:
@@ -95,29 +109,46 @@ def _unpack(
         ends = tensors["links"].numpy()
         upper = sparse.csr_array((np.ones(ends.shape[1], np.float32), tuple(ends)), shape=(len(kept), len(kept)))
         graph = upper + upper.T
-    training = TrainingRows(rows.astype(float), labels, encoder.categorical(kept), graph)
     target = kind.from_header(header["target"])
-    columns = pd.Index([tuple(name) if isinstance(name, list) else name for name in header["columns"]])
+    columns, covariates = pd.Index(_names(header["columns"])), tuple(_names(header.get("covariates", [])))
+    evidence = tensors["evidence"].numpy().copy() if "evidence" in tensors else None
+    are_covariates = columns[kept].isin(covariates)
+    training = TrainingRows(rows.astype(float), labels, encoder.categorical(kept), graph, are_covariates, evidence)
     parameters = header["parameters"]
     parameters |= {"model": parameters["model"] or model, "schedule": tuple(parameters["schedule"])}
+    parameters["covariates"] = list(covariates) or None
     if isinstance(parameters.get("class_weight"), list):
         parameters["class_weight"] = dict(parameters["class_weight"])
     tuning = header["tuning"] and TuningReport(**header["tuning"])
     measurement = header["measurement"] and Measurement.from_header(header["measurement"])
-    fitted = FittedTable(columns, target, encoder, kept, dropped, training, measurement, header["label"])
+    notes = tuple(header.get("evidence_notes", ()))
+    fitted = FittedTable(
+        columns, target, encoder, kept, dropped, training, measurement, header["label"], covariates, notes
+    )
     return parameters, fitted, model, tuning
 
 
+def _names(stored: list[Any]) -> list[Any]:
+    return [tuple(name) if isinstance(name, list) else name for name in stored]
+
+
 def portable(parameters: dict[str, Any]) -> dict[str, Any]:
-    """Nothing of this machine. The file holds the weights and links that the fit took, so it needs no path."""
-    kept = {name: value for name, value in parameters.items() if name != "device"}
+    """Nothing of this machine. The file holds the weights, links and evidence of the fit, so it needs no path."""
+    kept = {name: value for name, value in parameters.items() if name not in ("device", "covariates")}
     kept["model"] = "default" if kept["model"] == "default" else None
-    kept["graph"] = Path(kept["graph"]).name if isinstance(kept["graph"], str | PathLike) else None
+    kept["graph"], kept["evidence"] = _file_names(kept["graph"]), _file_names(kept["evidence"])
     if isinstance(kept["random_state"], np.random.RandomState):
         kept["random_state"] = None
     if isinstance(kept.get("class_weight"), Mapping):
         kept["class_weight"] = list(kept["class_weight"].items())  # JSON would make text of its keys
     return kept
+
+
+def _file_names(given: Any) -> str | list[str] | None:
+    """Of a path or a list of paths, and None for anything else."""
+    if isinstance(given, list | tuple) and all(isinstance(each, str | PathLike) for each in given):
+        return [Path(each).name for each in given]
+    return Path(given).name if isinstance(given, str | PathLike) else None
 
 
 def plain(value: object) -> object:

@@ -25,14 +25,12 @@ class BestColumns(TransformerMixin, BaseEstimator):
 
     def fit(self, X: pd.DataFrame, y: Any) -> Self:
         # Imported here, because the papers' baselines run where there is no PyTorch.
-        import torch
-
         from knowstfm.features.encoding import Encoder
         from knowstfm.features.selection import select_columns
 
         others, (target, values) = X.drop(columns=list(self.covariates)), self.target.learn(y)
         if others.shape[1]:
-            memberships = target.memberships(torch.tensor(values)[None])[0].numpy()
+            memberships = target.memberships_of(values)
             others = others.iloc[:, select_columns(others, Encoder.fit(others), memberships, self.limit)[0]]
         self.columns_ = [*others.columns, *self.covariates]
         return self

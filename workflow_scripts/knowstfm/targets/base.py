@@ -46,6 +46,11 @@ class Target(ABC):
         """The score of a model that knows nothing."""
         return 0.0
 
+    @property
+    def class_names(self) -> list[Any] | None:
+        """What a user calls the K `memberships`. None if they are only low and high."""
+        return None
+
     @classmethod
     @abstractmethod
     def learn(cls, y: Any) -> tuple[Self, np.ndarray]:
@@ -73,6 +78,12 @@ class Target(ABC):
         An endpoint without classes has two, low and high: see `low_and_high`.
         """
         raise NotImplementedError(f"{type(self).__name__} does not say how the default model is to read its labels.")
+
+    def memberships_of(self, values: np.ndarray) -> np.ndarray:
+        """`memberships` for one table, (N, K)."""
+        import torch
+
+        return self.memberships(torch.tensor(values)[None])[0].numpy()
 
     def information(self, labels: "Tensor") -> "Tensor":
         """(B, S), with a mean of 1: how much each row's label says."""

@@ -29,10 +29,17 @@ class ClassTarget(Target):
     def chance(self) -> float:
         return 1 / self.outputs
 
+    @property
+    def class_names(self) -> list[Any]:
+        return self.names.tolist() or list(range(self.outputs))
+
     @classmethod
     def learn(cls, y: Any) -> tuple[Self, np.ndarray]:
         names, codes = _encode(y)
         return cls(len(names), names), codes
+
+    def to_y(self, values: np.ndarray) -> np.ndarray:
+        return self.names[values] if len(self.names) else values
 
     def strata(self, values: np.ndarray) -> np.ndarray:
         return values
@@ -55,7 +62,10 @@ class ClassTarget(Target):
         ]
 
     def predict(self, model: Any, rows: Any, training_values: np.ndarray) -> np.ndarray:
-        return without_prior(model.predict_proba(rows), training_values)
+        probabilities = model.predict_proba(rows)
+        if len(self.names):  # a model sorts its classes, and these may be in another order
+            probabilities = probabilities[:, pd.Index(model.classes_).get_indexer(self.names)]
+        return without_prior(probabilities, training_values)
 
     def weights(self, values: np.ndarray) -> np.ndarray:
         counts = np.bincount(values)

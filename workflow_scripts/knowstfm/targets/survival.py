@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 LEAST_INFORMATION = 0.05  # of a sample that was censored before the first event
+LEAST_EVENT_SHARE = 0.02
 FEWEST_CENSORED = 10  # to be a stratum of their own, unless the events are fewer still
 FIELDS = ("event", "time")
 EVENT_ADVICE = "Give True or 1 for an event, and False or 0 for a censored time."
@@ -70,7 +71,8 @@ class SurvivalTarget(Target):
         return (events / events.mean(1, keepdim=True).clamp_min(1e-12) + LEAST_INFORMATION) / (1 + LEAST_INFORMATION)
 
     def from_standard(self, outputs: "Tensor", labels: "Tensor") -> "Tensor":
-        return outputs[..., :1]
+        """A martingale residual's variance is the share of events, so this turns its z score into a log hazard."""
+        return outputs[..., :1] / labels[..., 1].mean(1).clamp_min(LEAST_EVENT_SHARE).sqrt().to(outputs)[:, None, None]
 
     def loss(self, outputs: "Tensor", answers: "Tensor") -> "Tensor":
         """Cox's partial likelihood among the queries, with Breslow's rule for ties."""
