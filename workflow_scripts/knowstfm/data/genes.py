@@ -4,15 +4,17 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from os import PathLike
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from knowstfm.data.download import cached_download
-from knowstfm.data.locations import HGNC_URL
-from knowstfm.data.retries import Retries
+from knowstfm.data.locations import HGNC_URL, cache_dir
+from knowstfm.data.retries import Retries, ServiceError
 from knowstfm.io.inputs import input_file, reading
 from knowstfm.io.missing import is_missing
 
@@ -34,12 +36,30 @@ _DAY_MONTH = re.compile(r"(?P<day>\d\d?)[-./ ]+(?P<month>[A-Z]+)(?:[-./ ]\d{2,4}
 _MONTH_DAY = re.compile(r"(?P<month>[A-Z]+)[-./ ]+(?P<day>\d\d?)")
 _ISO_DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[ T]00:00:00)?")
 _VERSIONED = re.compile(r"(ENS[A-Z]*\d{11})\.\d+")
+_WITH_ENTREZ_ID = re.compile(r"([^|]+)\|(\d+)|(\S+) \((\d+)\)")  # TCGA's TP53|7157 and DepMap's TP53 (7157)
+_HGNC_FILE = "hgnc_complete_set.txt"
+ONE_QUICK_TRY = Retries(attempts=1, timeout=10)
 
 
 def name_key(name: Hashable) -> str:
     """What two spellings of one name share: no case, outer spaces or Ensembl version."""
     key = str(name).strip().upper()
     return match[1] if key.startswith("ENS") and (match := _VERSIONED.fullmatch(key)) else key
+
+
+def bare_names(names: list[str]) -> list[str]:
+    """Names without what was appended to them: an Ensembl version, an Entrez id, or the `.1` that R gives a repeat."""
+    present = set(names)
+
+    def bare(name: str) -> str:
+        if match := _WITH_ENTREZ_ID.fullmatch(name):
+            return match[2] if match[1] == "?" else match[1] or match[3]
+        if name.startswith("ENS"):
+            return match[1] if (match := _VERSIONED.fullmatch(name)) else name
+        stem, _, repeat = name.rpartition(".")
+        return stem if repeat.isdigit() and stem and {stem, f"{stem}.1"} <= present else name
+
+    return [bare(name) for name in names]
 
 
 def date_genes(key: str) -> tuple[str, ...]:
@@ -107,7 +127,23 @@ def load_hgnc(retries: Retries | None = None) -> GeneNames:
     >>> load_hgnc().resolve("HER2")  # doctest: +SKIP
     'ERBB2'
     """
-    return read_hgnc(cached_download(HGNC_URL, "hgnc_complete_set.txt", retries=retries))
+    return read_hgnc(cached_download(HGNC_URL, _HGNC_FILE, retries=retries))
+
+
+@lru_cache(maxsize=2)
+def gene_names(hgnc: str | None) -> GeneNames:
+    """The resolver that --hgnc asks for. If the download is out of reach it is empty, and names stay as they are."""
+    if hgnc is not None:
+        return GeneNames() if hgnc == "none" else read_hgnc(hgnc)
+    try:
+        return load_hgnc(ONE_QUICK_TRY)
+    except (ServiceError, OSError):
+        return GeneNames()
+
+
+def cached_hgnc() -> Path:
+    """Where `load_hgnc` keeps the table."""
+    return cache_dir() / _HGNC_FILE
 
 
 @dataclass(frozen=True)
