@@ -21,7 +21,7 @@ class Episodes:
 
     def __init__(self, job: TuningJob) -> None:
         self.rows, self.labels, self.target = job.rows, job.labels, job.target
-        self.about_columns = job.about_columns
+        self.about_columns: dict = job.about_columns
         self.seed, self.rng = job.seed, np.random.default_rng(job.seed)
         self.strata = self.target.strata(job.labels.cpu().numpy())
         self.training, self.held_out = self.split(np.arange(len(job.labels)), VALIDATION_SHARE, keep=2)

@@ -20,6 +20,7 @@ from knowstfm.estimator.inputs import (
     as_pandas,
     as_table,
     check_abilities,
+    check_outcome_is_apart,
     check_row_order,
     check_size,
     in_fitted_order,
@@ -28,6 +29,7 @@ from knowstfm.estimator.inputs import (
 from knowstfm.estimator.new_rows import TrainingRange, encode_new_rows, shared_columns
 from knowstfm.estimator.parameters import Parameters
 from knowstfm.estimator.storage import read_model, write_model
+from knowstfm.evidence.sources import load_evidence
 from knowstfm.features.normalisation import Measurement
 from knowstfm.io.messages import listed
 from knowstfm.models.backbone import Backbone, Predictor
@@ -179,25 +181,23 @@ class KnowsTFMEstimator(Parameters):
         if len(table) != len(labels):
             raise ValueError(f"X has {len(table):,} rows, but y has {len(labels):,} labels.")
         check_row_order(X, y)
+        label_name = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else None
+        if target.class_names is None:
+            check_outcome_is_apart(table, target.to_y(labels), label_name)
         model = resolve_model(self.model, target.outputs).to(choose_device(self.device))
         check_abilities(model, target, self.evidence is not None)
         settings, are_covariates = self._tuning_settings(model), find_covariates(self.covariates, table.columns)
-        limit = self._column_limit(model, *table.shape, int(are_covariates.sum()))
+        limit = self._column_limit(model, len(table), table.shape[1], int(are_covariates.sum()))
         model.check(len(table), min(limit, table.shape[1]), target.outputs, tuning=settings is not None)
 
         encoder, memberships = fit_encoder(table, are_covariates), target.memberships_of(labels)
-        evidence = None
-        if self.evidence is not None:
-            from knowstfm.evidence.sources import load_evidence
-
-            evidence = load_evidence(self.evidence)
+        evidence = None if self.evidence is None else load_evidence(self.evidence)
         findings = [] if evidence is None else evidence.findings(table.columns[~are_covariates], target.class_names)
         discoveries_only = self.selection == "auto" and model.weighs_all_columns
         kept, dropped = keep_columns(table, encoder, memberships, are_covariates, findings, limit, discoveries_only)
         graph = None if self.graph is None else project_graph(self.graph, table.columns, kept, are_covariates)
         rows, categorical = encoder.transform(table, kept), encoder.categorical(kept)
         training = TrainingRows(rows, labels, categorical, graph, are_covariates[kept])
-        label_name = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else None
         covariates = tuple(table.columns[are_covariates])
         fitted = FittedTable(
             table.columns, target, encoder, kept, dropped, training, measurement, label_name, covariates

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from knowstfm.estimator.fitted import TrainingRows
 from knowstfm.evidence.pooling import Finding, pool
+from knowstfm.evidence.sources import Evidence
 from knowstfm.features.encoding import Encoder
 from knowstfm.features.selection import select_columns
 from knowstfm.graphs.sources import load_graph
@@ -65,7 +66,7 @@ def keep_columns(
 
 
 def pool_evidence(
-    evidence: Any, columns: pd.Index, training: TrainingRows, target: Target
+    evidence: Evidence, columns: pd.Index, training: TrainingRows, target: Target
 ) -> tuple[np.ndarray, tuple[str, ...]]:
     """The evidence on the kept `columns`, as a backbone reads it, and notes on what was read. Covariates get none."""
     are_genes, memberships = ~training.covariates, target.memberships_of(training.labels)

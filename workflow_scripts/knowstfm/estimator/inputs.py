@@ -69,6 +69,13 @@ def check_row_order(X: Any, y: Any) -> None:
         )
 
 
+def check_outcome_is_apart(table: pd.DataFrame, outcome: np.ndarray, name: str | None) -> None:
+    """A table that still holds its outcome would score perfectly, in cross-validation too."""
+    for field, answers in pd.DataFrame(outcome, columns=outcome.dtype.names or [name]).items():
+        if field is not None and field in table.columns and table[field].to_numpy().tolist() == answers.tolist():
+            raise ValueError(f"X holds the outcome itself, in its column {field!r}. Drop that from X.")
+
+
 def in_fitted_order(X: Any, columns: pd.Index) -> pd.DataFrame:
     """A data frame's columns are matched by name, and an array's by position."""
     table = as_table(X)
