@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from knowstfm.cohort import expression
 from knowstfm.data.retries import ServiceError
 
 LABELS = ["no", "yes", "yes"] * 4
@@ -270,7 +269,7 @@ def test_symbols_work_when_hgnc_is_out_of_reach(read, matrix, monkeypatch):
     def unreachable(retries):
         raise ServiceError("offline")
 
-    monkeypatch.setattr(expression, "load_hgnc", unreachable)
+    monkeypatch.setattr("knowstfm.data.genes.load_hgnc", unreachable)
     matrix.to_csv("x.csv")
     cohort = read("x.csv", hgnc=None)
     assert list(cohort.features) == list(matrix)

@@ -1,16 +1,23 @@
 """An expression matrix: which rows are genes, their scale and their names."""
 
 import re
-from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
 from knowstfm.cohort.options import FeatureOptions
 from knowstfm.cohort.samples import Samples
-from knowstfm.data.genes import GeneNames, date_genes, load_hgnc, merge_genes, name_key, read_hgnc
+from knowstfm.data.genes import (
+    ONE_QUICK_TRY,
+    GeneNames,
+    bare_names,
+    date_genes,
+    gene_names,
+    merge_genes,
+    name_key,
+)
 from knowstfm.data.probes import load_probes, read_probes
-from knowstfm.data.retries import Retries, ServiceError
+from knowstfm.data.retries import ServiceError
 from knowstfm.data.species import are_running_numbers, look_like_rodent_genes
 from knowstfm.features.normalisation import guess_scale, to_log_scale, zeros_are_gaps
 from knowstfm.io.messages import listed
@@ -35,9 +42,7 @@ _SCALE_NOTES = {
     "linear": "Values are on a linear scale, and became log2(x + 1) (--scale).",
     "log": "Values are neither counts nor intensities, and are used as they are, as logs would be (--scale).",
 }
-_WITH_ENTREZ_ID = re.compile(r"([^|]+)\|(\d+)|(\S+) \((\d+)\)")  # TCGA's TP53|7157 and DepMap's TP53 (7157)
 _WIDE = 200  # from here on, columns that are named like symbols are genes; from ten times as many, any are
-_ONE_QUICK_TRY = Retries(attempts=1, timeout=10)
 
 
 def identifier_kind(names: list[str]) -> str:
@@ -56,17 +61,6 @@ def looks_like_genes(names: list[str], transposed: bool) -> bool:
         return True
     numbered = sum(any(map(str.isdigit, name)) for name in names)
     return kind == "symbols" and numbered >= len(names) / 2 and len(stems) >= len(names) / 2
-
-
-@lru_cache(maxsize=2)
-def gene_names(hgnc: str | None) -> GeneNames:
-    """The resolver that --hgnc asks for. If the download is out of reach it is empty, and names stay as they are."""
-    if hgnc is not None:
-        return GeneNames() if hgnc == "none" else read_hgnc(hgnc)
-    try:
-        return load_hgnc(_ONE_QUICK_TRY)
-    except (ServiceError, OSError):
-        return GeneNames()
 
 
 def is_technical(name: str) -> bool:
@@ -98,7 +92,7 @@ def read_expression(
             notes += [f"Batch {batch!r}: {note}" for note in said]
     else:
         logs, scale = _as_logs(values, samples.ids, options, notes, trained_on)
-    return _name_genes(pd.DataFrame(logs, samples.ids, _bare_names(names)), options, platform, notes), scale
+    return _name_genes(pd.DataFrame(logs, samples.ids, bare_names(names)), options, platform, notes), scale
 
 
 def _as_logs(
@@ -114,21 +108,6 @@ def _as_logs(
     if scale == "linear" and (values < 0).any():
         notes.append(f"{(values < 0).mean():.1%} of the values lie below the background, and count as 0.")
     return to_log_scale(values, scale, ids), scale
-
-
-def _bare_names(names: list[str]) -> list[str]:
-    """Names without what was appended to them: an Ensembl version, an Entrez id, or the `.1` that R gives a repeat."""
-    present = set(names)
-
-    def bare(name: str) -> str:
-        if match := _WITH_ENTREZ_ID.fullmatch(name):
-            return match[2] if match[1] == "?" else match[1] or match[3]
-        if name.startswith("ENS"):
-            return name_key(name) if re.fullmatch(_IDENTIFIERS["Ensembl ids"], name) else name
-        stem, _, repeat = name.rpartition(".")
-        return stem if repeat.isdigit() and stem and {stem, f"{stem}.1"} <= present else name
-
-    return [bare(name) for name in names]
 
 
 def _name_genes(table: pd.DataFrame, options: FeatureOptions, platform: str | None, notes: list[str]) -> pd.DataFrame:
@@ -193,7 +172,7 @@ def _probe_map(chosen: str | None, declared: str | None, notes: list[str]) -> di
     if declared is None:
         return None
     try:
-        probes = load_probes(declared, _ONE_QUICK_TRY)
+        probes = load_probes(declared, ONE_QUICK_TRY)
     except (ServiceError, OSError):
         notes.append(f"The annotation of {declared} could not be downloaded (--platform FILE).")
         return None

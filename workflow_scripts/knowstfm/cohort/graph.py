@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from knowstfm.cohort.cohort import Cohort
-from knowstfm.cohort.expression import gene_names
 from knowstfm.cohort.formats import read_source
 from knowstfm.cohort.options import GraphOptions, TableOptions, pick, qid_file
+from knowstfm.data.genes import gene_names
 from knowstfm.data.names import squeeze
 from knowstfm.data.sheets import Sheet
 from knowstfm.data.species import look_like_rodent_genes

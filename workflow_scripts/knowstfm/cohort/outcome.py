@@ -51,6 +51,12 @@ class Outcome:
         values = np.where(self.known, self.values, None) if self.endpoint == CLASSES else self.values
         return pd.Series(values, name=self.names[0])
 
+    def only(self, members: np.ndarray) -> "Outcome":
+        """With the outcomes of all other samples unknown."""
+        values = self.values.copy()
+        values[~members] = "" if self.endpoint == CLASSES else np.nan
+        return replace(self, values=values)
+
     def rows(self, kept: Sequence[int] | np.ndarray) -> "Outcome":
         return replace(self, values=self.values[np.asarray(kept, int)])
 
@@ -59,6 +65,8 @@ def read_outcome(tables: Sequence[Table], ids: list[str], asked: LabelOptions, n
     """From the first of the tables that has its columns."""
     if asked.time and asked.event:
         return _times_and_events(tables, ids, asked, notes)
+    if asked.time or asked.event or asked.event_value:
+        raise ValueError("Survival needs both --time and --event. For times without censoring, use --label.")
     if asked.label is None:
         raise ValueError(
             f"Name the column to predict with --label, or two with --time and --event: {listed(tables[0].header, 30)}."
