@@ -58,14 +58,18 @@ class Evidence:
         class_names: Iterable[Hashable] | None,
         rows: np.ndarray | None = None,
         memberships: np.ndarray | None = None,
+        kept: np.ndarray | slice = slice(None),
     ) -> list[str]:
-        """What was read, what matched and which way it points. Given the training rows, also what they taught."""
+        """What was read, what matched and which way it points.
+
+        Given the training `rows` of the columns at `kept`, and their `memberships`, also the directions they taught.
+        """
         classes = None if class_names is None else list(map(str, class_names))
         used, notes = self.placed(columns, classes), []
         for each in used:
             direction, learnt = each.direction, [f for f in each.findings if f.signed and f.effects.ndim == 1]
             if len(learnt) == 1 and rows is not None and memberships is not None:
-                found = learnt_direction(learnt[0].effects, rows, memberships)
+                found = learnt_direction(learnt[0].effects[kept], rows, memberships)
                 direction += f": a positive effect is {describe_direction(found, classes)}"
             column = f" in {each.match.name_column!r}" * (each.result.names.shape[1] > 1)
             notes.append(
