@@ -17,7 +17,7 @@ def stamp_of(step, block=None):
 
 def every_stamp(wildcards):
     if not config["study"]["data"]:
-        raise WorkflowError("The study has no data. Set study.data and study.label, or use `knowstfm study`.")
+        raise WorkflowError("The study has no data. Set study.data and its outcome, or use `knowstfm study`.")
     steps = ["cohort", *["graph"] * len(STUDY_GRAPH), "arms", "report"]
     return [*map(stamp_of, steps), *(stamp_of("permutations", block) for block in STUDY_BLOCKS)]
 
@@ -88,6 +88,7 @@ rule study_arms:
         design=lambda wildcards: STUDY.design,
         repeats=config["study"]["repeats"],
         shuffles=config["study"]["shuffles"],
+        horizon=config["study"].get("horizon"),
     script:
         "../workflow_scripts/study/study_arms.py"
 
@@ -136,5 +137,6 @@ rule study_report:
     params:
         design=lambda wildcards: STUDY.design,
         sources=lambda wildcards: STUDY.sources,
+        horizon=config["study"].get("horizon"),
     script:
         "../workflow_scripts/study/study_report.py"

@@ -1,4 +1,4 @@
-# The keys are the options of `knowstfm study`, with underscores. docs/your-data.md describes them.
+# The keys are the options of `knowstfm study`, with underscores. docs/configuration.md describes them.
 $defs:
   optional_text: {type: [string, "null"]}
   texts: {type: array, items: {type: string}}

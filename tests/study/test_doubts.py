@@ -32,7 +32,7 @@ def verdict(features, **sheet):
 
 
 def best(table, count, codes=CODES):
-    return table.iloc[:, np.argsort(-explained_share(table.to_numpy(), codes))[:count]]
+    return table.iloc[:, np.argsort(-explained_share(table.to_numpy(), np.eye(codes.max() + 1)[codes]))[:count]]
 
 
 def test_noise_that_was_chosen_on_the_labels_gets_no_yes():
@@ -44,12 +44,13 @@ def test_noise_that_was_chosen_on_the_labels_gets_no_yes():
 @pytest.mark.parametrize("seed", range(4))
 def test_a_threshold_is_told_from_real_effects(seed):
     table, rng, codes = noise(5000, seed), np.random.default_rng(seed), np.arange(40) % (2 + seed % 2)
-    assert look_preselected(np.hstack([best(table, 50, codes), table.iloc[:, :50]]), codes)
+    classes = np.eye(codes.max() + 1)[codes]
+    assert look_preselected(np.hstack([best(table, 50, codes), table.iloc[:, :50]]), classes)
     for count in (25, 100, 1000):
-        assert look_preselected(best(table, count, codes).to_numpy(), codes)
+        assert look_preselected(best(table, count, codes).to_numpy(), classes)
         for effect in (0, 0.6, 3):
             shared = rng.normal(size=(40, 1)) * seed / 2
-            assert not look_preselected(table.to_numpy()[:, :count] + shared + effect * (codes == 1)[:, None], codes)
+            assert not look_preselected(table.to_numpy()[:, :count] + shared + effect * (codes == 1)[:, None], classes)
 
 
 @pytest.mark.parametrize(

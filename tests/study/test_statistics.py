@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 from knowstfm.evaluation.intervals import difference, score_interval
 from knowstfm.evaluation.permutation import p_value, permuted_labels
-from knowstfm.study import figures
+from knowstfm.study.endpoints.classes import LOG_LOSS, ClassEndpoint
+from knowstfm.study.figures.scores import comparison
+from knowstfm.study.questions import answer_questions
+from knowstfm.study.scoring import Scoring
 from knowstfm.study.verdict import judge
 from knowstfm.targets.class_metrics import balanced_accuracy, roc_auc
 from knowstfm.targets.classes import ClassTarget
@@ -110,7 +113,7 @@ def test_a_permutation_that_ties_counts_against_the_real_labels():
 def verdict_of(model, rivals, permuted=AT_CHANCE, maps=None):
     arms = {"model": model} | dict.fromkeys(["no_graph", "logistic", "forest"], rivals)
     arms |= {f"shuffled-{number}": drawn for number, drawn in enumerate(maps or [rivals] * 5)}
-    return judge(arms, CODES, ALONE, permuted)
+    return judge(arms, Scoring(ClassEndpoint(ClassTarget(2), CODES, "response"), ALONE), permuted)
 
 
 @pytest.mark.parametrize(
@@ -124,14 +127,15 @@ def verdict_of(model, rivals, permuted=AT_CHANCE, maps=None):
 )
 def test_text_table_and_plot_name_the_same_winner(model, rivals, outcome, on_baselines, on_graph):
     verdict = verdict_of(model, rivals)
-    _, baselines, graph = verdict.answers("response")
+    _, baselines, graph = answer_questions(verdict)
     assert baselines.headline.startswith(on_baselines)
     assert graph.headline.startswith(on_graph)
     ours, *others = verdict.rows.values()
     assert [row.lead.outcome for row in others] == [outcome] * 4
-    assert [text.get_text() for text in figures.comparison(verdict).axes[1].texts] == [outcome] * 4
+    figure = comparison([ours, *others], ClassEndpoint.metric, verdict.chance)
+    assert [text.get_text() for text in figure.axes[1].texts] == [outcome] * 4
     if outcome in ("better", "worse"):  # a loss runs the other way
-        assert (ours.log_loss < others[0].log_loss) == (outcome == "better")
+        assert (ours.others[LOG_LOSS] < others[0].others[LOG_LOSS]) == (outcome == "better")
 
 
 def test_a_graph_within_the_spread_of_its_shuffled_maps_has_not_won():
@@ -150,8 +154,8 @@ def test_a_graph_within_the_spread_of_its_shuffled_maps_has_not_won():
     ],
 )
 def test_a_yes_needs_both_the_interval_and_the_permutation_test(model, permuted, headline):
-    assert verdict_of(model, GUESSED, permuted).answers("response")[0].headline.startswith(headline)
+    assert answer_questions(verdict_of(model, GUESSED, permuted))[0].headline.startswith(headline)
 
 
 def test_the_answer_is_never_no_when_a_baseline_finds_the_signal():
-    assert verdict_of(GUESSED, GOOD).answers("response")[0].headline.startswith("Probably: random forest scores 95%")
+    assert answer_questions(verdict_of(GUESSED, GOOD))[0].headline.startswith("Probably: random forest scores 95%")

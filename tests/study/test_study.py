@@ -49,8 +49,8 @@ def test_held_out_samples_reach_no_fit(cohort, monkeypatch):
     labels[changed] = labels[changed][::-1]
     after = compare_arms(replace(cohort, features=features, labels=list(labels)), graph, DESIGN, 1, 1)
     np.testing.assert_array_equal(after.importances[0], before.importances[0])
-    for arm, probabilities in before.probabilities.items():
-        np.testing.assert_allclose(after.probabilities[arm][0, kept], probabilities[0, kept], atol=1e-5)
+    for arm, probabilities in before.predictions.items():
+        np.testing.assert_allclose(after.predictions[arm][0, kept], probabilities[0, kept], atol=1e-5)
 
 
 def test_selection_among_many_noise_genes_finds_nothing(cohort):

@@ -18,4 +18,5 @@ with logged(snakemake.log[0]), stamped(snakemake.output.stamp):
         Design(**snakemake.params.design, device=snakemake.config["study"]["device"]),
     )
     graph = GraphIndex.load(snakemake.input.graph[0]) if snakemake.input.graph else None
-    compare_arms(cohort, graph, design, snakemake.params.repeats, snakemake.params.shuffles).save(snakemake.output[0])
+    params = snakemake.params
+    compare_arms(cohort, graph, design, params.repeats, params.shuffles, params.horizon).save(snakemake.output[0])

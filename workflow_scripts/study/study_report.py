@@ -21,4 +21,5 @@ with logged(snakemake.log[0]), stamped(snakemake.output.stamp):
     graph = GraphIndex.load(snakemake.input.graph[0]) if snakemake.input.graph else None
     outcomes = Outcomes.load(snakemake.input.outcomes)
     permuted = np.concatenate([read_record(path)["scores"] for path in snakemake.input.permutations])
-    write_report(Path(snakemake.output[0]).parent, cohort, outcomes, permuted, design, graph, snakemake.params.sources)
+    folder, params = Path(snakemake.output[0]).parent, snakemake.params
+    write_report(folder, cohort, outcomes, permuted, design, graph, params.sources, params.horizon)

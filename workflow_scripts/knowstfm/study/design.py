@@ -8,11 +8,13 @@ if TYPE_CHECKING:
 
 # The arms. Each is scored on the same folds.
 MODEL, NO_GRAPH, SHUFFLED = "model", "no_graph", "shuffled"
+NO_EVIDENCE, SHUFFLED_EVIDENCE = "no_evidence", "shuffled_evidence"
+COVARIATES_ALONE, LINEAR_COVARIATES = "covariates", "linear_covariates"
 
 BASELINE_FEATURES = 100  # picked in each fold: on all genes at once, a classical model would be a weak rival
 PERMUTATIONS_PER_JOB = 20
 FEWEST_SAMPLES = 10
-FEWEST_PER_CLASS = 3
+FEWEST_GROUPS = 6  # two for each of the fewest folds
 
 
 @dataclass(frozen=True)
@@ -32,19 +34,25 @@ def permutation_blocks(permutations: int) -> list[str]:
     return [f"{start}-{min(start + PERMUTATIONS_PER_JOB - 1, permutations)}" for start in starts]
 
 
-def usable_folds(cohort: "Cohort", wanted: int) -> int:
+def usable_folds(cohort: "Cohort", wanted: int, horizon: float | None = None) -> int:
     """How many folds the cohort can fill. One that is too small to cross-validate is refused."""
-    members = list(zip(cohort.labels, cohort.groups, strict=True))
-    units = {name: len({group for label, group in members if label == name}) for name in cohort.classes}
+    from knowstfm.study.scoring import Scoring
+
+    scoring = Scoring.of(cohort, horizon)
+    groups, strata = scoring.groups, cohort.target.strata(cohort.values)
     unit = f"different values of {cohort.group_name!r}" if cohort.group_name else "samples"
-    if not cohort.group_name and len(set(cohort.groups)) < len(members):
+    if not cohort.group_name and len(set(groups)) < len(groups):
         unit = "samples that are not replicates of one another (--group)"
-    if small := {name: count for name, count in units.items() if count < FEWEST_PER_CLASS}:
+    scoring.endpoint.require_enough(groups, unit)
+    if not scoring.has_contrast:
         raise ValueError(
-            f"Cross-validation needs {FEWEST_PER_CLASS} or more {unit} in each class, but "
-            f"{', '.join(f'{name!r} has {count}' for name, count in small.items())}. "
-            "Merge such classes, or list the others with --classes."
+            f"{cohort.label_name!r} differs only between the batches in {cohort.batch_name!r}, and within none, so "
+            "nothing can tell it from a difference between the batches."
         )
-    if len(members) < FEWEST_SAMPLES:
-        raise ValueError(f"A study needs {FEWEST_SAMPLES} samples or more, but there are {len(members)}.")
-    return min(wanted, max(units.values()))
+    if horizon is not None and cohort.endpoint != "survival":
+        raise ValueError("--horizon is a time of survival. Add --time and --event, or leave it out.")
+    if len(groups) < FEWEST_SAMPLES:
+        raise ValueError(f"A study needs {FEWEST_SAMPLES} samples or more, but there are {len(groups)}.")
+    if cohort.endpoint != "classes" and len(set(groups)) < FEWEST_GROUPS:
+        raise ValueError(f"Cross-validation needs {FEWEST_GROUPS} or more {unit}, but there are {len(set(groups))}.")
+    return min(wanted, max(len(set(groups[strata == stratum])) for stratum in set(strata)))

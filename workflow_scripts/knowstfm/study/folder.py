@@ -11,8 +11,10 @@ from knowstfm.io.storage import checksum, read_record, write_record
 
 CONFIG = "study.yaml"
 PRODUCTS = ("report.html", "verdict.txt", "predictions.tsv", "genes.tsv", "scores.tsv", "subnetwork.graphml")
-_ALWAYS_DRAWN = ("comparison", "roc", "precision_recall", "calibration", "confusion", "permutation")
-FIGURES = {name: f"figures/{name}.svg" for name in (*_ALWAYS_DRAWN, "heat_map", "subnetwork")}
+_ALWAYS_DRAWN = ("comparison", "permutation")
+_OF_AN_ENDPOINT = ("roc", "precision_recall", "calibration", "confusion", "predicted", "intervals", "kaplan_meier")
+_WHERE_THEY_APPLY = ("batches", "evidence", "heat_map", "subnetwork")
+FIGURES = {name: f"figures/{name}.svg" for name in (*_ALWAYS_DRAWN, *_OF_AN_ENDPOINT, *_WHERE_THEY_APPLY)}
 OUTPUTS = (*PRODUCTS, *(FIGURES[name] for name in _ALWAYS_DRAWN))
 WRITTEN = "records/written.json"  # the checksum of each product, as the study left it
 
@@ -39,6 +41,12 @@ def require_own_folder(folder: Path) -> None:
                 f"In {folder}, {listed(changed)} changed since the study wrote its report, and would be overwritten. "
                 "Rename or delete them, or choose another --out."
             )
+
+
+def require_evidence_elsewhere(folder: Path, evidence: list[str]) -> None:
+    own = {(folder / name).resolve() for name in (".", *PRODUCTS)}
+    if taken := [path for path in evidence if Path(path).resolve() in own]:
+        raise ValueError(f"A study in {folder} would overwrite its evidence, {taken[0]}. Choose another --out.")
 
 
 def record_products(folder: Path) -> None:

@@ -11,7 +11,7 @@ from knowstfm.io.storage import atomic_path
 from knowstfm.pipeline.config import validate
 from knowstfm.pipeline.launch import run_workflow
 from knowstfm.pipeline.location import WORKFLOW
-from knowstfm.study.folder import CONFIG
+from knowstfm.study.folder import CONFIG, require_evidence_elsewhere
 
 _PATHS = ("data", "samples", "graph", "descriptions", "qids", "hgnc", "platform", "model")
 _KEYWORDS = ("primekg", "wikidata", "none", "default")
@@ -24,6 +24,8 @@ def study_settings(given: dict[str, Any]) -> dict[str, Any]:
     for key in settings.keys() & _PATHS:
         if settings[key] and settings[key] not in _KEYWORDS and Path(settings[key]).exists():
             settings[key] = str(Path(settings[key]).absolute())
+    if settings.get("evidence"):
+        settings["evidence"] = [str(Path(path).absolute()) for path in settings["evidence"]]
     if settings.get("qids"):
         settings["qids"] = str(Path(settings["qids"]).absolute())
     validate({"study": settings})
@@ -32,6 +34,7 @@ def study_settings(given: dict[str, Any]) -> dict[str, Any]:
 
 def run_study(settings: dict[str, Any], folder: Path, cores: int | None, extra: list[str]) -> int:
     """Write the config into `folder` and build the report there. What is up to date is kept."""
+    require_evidence_elsewhere(folder, settings.get("evidence", []))
     folder.mkdir(parents=True, exist_ok=True)
     cores = cores or _usable_cores()
     on_a_cluster = "--profile" in extra

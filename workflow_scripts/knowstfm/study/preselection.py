@@ -5,6 +5,7 @@ cliff instead: many columns just above it, and none just below.
 """
 
 import numpy as np
+from scipy.linalg import orth
 from scipy.special import gammaln, logsumexp
 
 _FEWEST_COLUMNS = 7
@@ -13,18 +14,18 @@ _LEAST_SHARE = 0.1  # of the columns, just above the cliff
 _CHANCE = 0.005
 
 
-def look_preselected(values: np.ndarray, codes: np.ndarray) -> bool:
-    """`values` are (samples, columns), with gaps."""
+def look_preselected(values: np.ndarray, memberships: np.ndarray) -> bool:
+    """`values` are (samples, columns), with gaps, and `memberships` are the endpoint's."""
     values = values[:, np.fmin.reduce(values) < np.fmax.reduce(values)]
     if values.shape[1] < _FEWEST_COLUMNS:
         return False
     centred = np.nan_to_num(values - np.nanmean(values, axis=0))
-    means = np.array([centred[codes == code].mean(axis=0) for code in range(codes.max() + 1)])
-    explained = explained_share(values, codes).clip(max=0.999)
-    scores = np.arctanh(np.sqrt(explained)) * np.sqrt(len(codes) - 3)  # Fisher's z, whose noise is about 1
+    means = np.linalg.pinv(memberships) @ centred  # of each class, or at the low and the high end
+    explained = explained_share(values, memberships).clip(max=0.999)
+    scores = np.arctanh(np.sqrt(explained)) * np.sqrt(len(values) - 3)  # Fisher's z, whose noise is about 1
     order = np.argsort(scores)
     ordered = scores[order]
-    residuals = centred - means[codes]
+    residuals = centred - memberships @ means
     residuals *= np.sign(means[np.argmax(np.abs(means).sum(axis=1))]) / np.linalg.norm(residuals, axis=0).clip(
         min=1e-12
     )
@@ -44,11 +45,11 @@ def look_preselected(values: np.ndarray, codes: np.ndarray) -> bool:
     return False
 
 
-def explained_share(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """For each column, the share of its variance that lies between the classes. A gap counts as the column's mean."""
+def explained_share(values: np.ndarray, memberships: np.ndarray) -> np.ndarray:
+    """For each column, the share of its variance that the outcome explains. A gap counts as the column's mean."""
     seen = ~np.isnan(values)
     centred = np.where(seen, values - np.nansum(values, axis=0) / seen.sum(axis=0).clip(min=1), 0)
-    between = sum(centred[codes == code].sum(axis=0) ** 2 / count for code, count in enumerate(np.bincount(codes)))
+    between = np.square(orth(memberships).T @ centred).sum(axis=0)
     return between / (centred**2).sum(axis=0).clip(min=1e-24)
 
 

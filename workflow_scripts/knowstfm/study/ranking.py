@@ -7,7 +7,10 @@ from scipy.stats import rankdata
 
 from knowstfm.cohort.cohort import Cohort
 from knowstfm.graphs.index import GraphIndex
+from knowstfm.study.endpoints import Endpoint
 from knowstfm.study.outcomes import Outcomes
+
+_COLLINEAR = 1e-9  # memberships sum to 1, so one direction among them holds only rounding errors
 
 
 def leading_count(features: int) -> int:
@@ -15,14 +18,14 @@ def leading_count(features: int) -> int:
     return min(50, max(1, features // 4))
 
 
-def rank_features(cohort: Cohort, outcomes: Outcomes, graph: GraphIndex | None) -> pd.DataFrame:
+def rank_features(cohort: Cohort, endpoint: Endpoint, outcomes: Outcomes, graph: GraphIndex | None) -> pd.DataFrame:
     """A row per feature that any fold selected, most important first. Directions describe the whole cohort."""
     importances = outcomes.importances
     leads = (rankdata(-importances, "max", axis=1) <= leading_count(importances.shape[1])) & outcomes.selected
     shares = {"importance": importances, "stability": leads, "selected": outcomes.selected}
     table = pd.DataFrame({name: values.mean(axis=0) for name, values in shares.items()}, cohort.features.columns)
     table = table[table["selected"] > 0].sort_values("importance", ascending=False, kind="stable")
-    table = table.join(_directions(cohort.features[table.index].select_dtypes(np.number), cohort))
+    table = table.join(endpoint.directions(comparable_numbers(cohort, endpoint, table.index)))
     table["direction"] = table["direction"].fillna("")
     if graph is not None:
         table["in_graph"] = graph.covers(table.index)
@@ -42,15 +45,14 @@ def subnetwork(leaders: pd.DataFrame, graph: GraphIndex | None) -> nx.Graph:
     return network
 
 
-def _directions(values: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
-    """For each feature, the class that differs most from the rest, and by how much."""
-    codes, classes = cohort.codes, np.array(cohort.classes)
-    gaps = np.array([values[codes == k].mean() - values[codes != k].mean() for k in range(len(classes))], float)
-    furthest = np.nan_to_num(gaps if len(classes) == 2 else abs(gaps)).argmax(axis=0)
-    gap = gaps[furthest, np.arange(values.shape[1])]
-    within = (values - values.groupby(codes).transform("mean")).std()
-    words = [
-        f"{'higher' if size > 0 else 'lower'} in {name}" if abs(size) > 0 else ""
-        for size, name in zip(gap, classes[furthest], strict=True)
-    ]
-    return pd.DataFrame({"direction": words, "difference": gap, "effect_size": gap / within}, values.columns)
+def comparable_numbers(cohort: Cohort, endpoint: Endpoint, columns: pd.Index) -> pd.DataFrame:
+    """The numeric ones among the columns, less what the batches explain and the outcome does not. For display only."""
+    numbers = cohort.features[columns].select_dtypes(np.number)
+    if cohort.batches is None:
+        return numbers
+    batches = np.array(cohort.batches)
+    memberships = pd.DataFrame(endpoint.memberships, numbers.index)
+    outcomes, deviations = (each - each.groupby(batches).transform("mean") for each in (memberships, numbers))
+    slopes = np.linalg.lstsq(outcomes, deviations.fillna(0), rcond=_COLLINEAR)[0]
+    between_batches = (memberships - memberships.mean() - outcomes).to_numpy() @ slopes
+    return deviations + between_batches + numbers.mean()

@@ -15,7 +15,8 @@ from knowstfm.pipeline.digest import code, model_code
 from knowstfm.pipeline.location import LIBRARY
 
 _DESIGN = ("model", "adaptation", "folds", "seed")
-_SIZES = ("repeats", "shuffles", "permutations")
+_SIZES = ("repeats", "shuffles", "permutations", "horizon")
+_DRAWING = ("knowstfm.study.figures",)  # which the endpoints import, but the jobs that fit never run
 _GRAPH = tuple(field.name for field in fields(GraphOptions))
 
 
@@ -38,7 +39,8 @@ class StudySteps:
 
     @property
     def sources(self) -> list[str]:
-        return [self.settings[key] for key in ("data", "samples", "graph") if self.settings[key]]
+        files = [self.settings[key] for key in ("data", "samples", "graph")]
+        return [*filter(None, files), *self.settings.get("evidence", ())]
 
     def fingerprint(self, step: str) -> str:
         """Of the step's code, its settings and the content of the user's files. Times of files do not count."""
@@ -50,7 +52,8 @@ class StudySteps:
     def _ingredients(self) -> dict[str, list]:
         settings, is_shipped = self.settings, self.settings["model"] == "default"
         weights = _contents(DEFAULT_WEIGHTS if is_shipped else settings["model"])
-        fits = [self.design, weights, bool(settings["graph"])]
+        evidence = _contents(*settings.get("evidence", ()))
+        fits = [self.design, weights, bool(settings["graph"]), evidence]
         backbone = "kernelnet" if is_shipped else None  # a checkpoint may hold any
         data = _contents(settings["data"], settings["samples"], settings.get("platform"))
         # Names that stayed as they were while HGNC's table was out of reach are resolved once it is there.
@@ -62,11 +65,15 @@ class StudySteps:
         return {
             "cohort": [code("study/study_cohort.py"), self.reading, data, names],
             "graph": [code("study/study_graph.py"), self.graph, self.linking, links],
-            "arms": [model_code("study/study_arms.py", backbone), *fits, settings["repeats"], settings["shuffles"]],
-            "permutations": [model_code("study/study_permutations.py", backbone), *fits],
+            "arms": [
+                model_code("study/study_arms.py", backbone, _DRAWING),
+                *fits,
+                self._pick("repeats", "shuffles", "horizon"),
+            ],
+            "permutations": [model_code("study/study_permutations.py", backbone, _DRAWING), *fits],
             "report": [
                 code("study/study_report.py"),
-                _contents(LIBRARY / "study/report.html.jinja"),
+                _contents(*sorted(LIBRARY.glob("study/*.jinja"))),
                 self.sources,
                 settings["permutations"],
             ],

@@ -1,0 +1,72 @@
+"""A question's answer, and how scores are put into words."""
+
+from dataclasses import dataclass
+
+from knowstfm.evaluation.intervals import TIE_MARGIN, Interval
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    tone: str  # "yes", "no" or "open"
+    headline: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A score's names and its spelling."""
+
+    name: str  # inside a sentence
+    column: str  # in scores.tsv
+    explanation: str = ""
+    is_percentage: bool = False
+    has_unit: bool = False  # the label's own
+
+    @property
+    def title(self) -> str:
+        return self.name[0].upper() + self.name[1:]
+
+    @property
+    def unit(self) -> str:
+        """Of a difference."""
+        return " points" if self.is_percentage else ""
+
+    @property
+    def tie_margin(self) -> str:
+        return f"{100 * TIE_MARGIN:.0f} points" if self.is_percentage else f"{TIE_MARGIN:g}"
+
+    def show(self, score: float) -> str:
+        if self.has_unit:
+            return quantity(score)
+        return percent(score) if self.is_percentage else f"{score:z.2f}".replace("-", "−")
+
+    def show_change(self, change: float) -> str:
+        if self.is_percentage:
+            return points(change)
+        return f"{change:+.3f}".replace("-", "−") if round(change, 3) else "0.000"
+
+    def show_range(self, score: Interval) -> str:
+        return f"{self.show(score.low)} to {self.show(score.high)}"
+
+    def phrase(self, score: float) -> str:
+        """As in "Yes, with 80% balanced accuracy"."""
+        return f"{self.show(score)} {self.name}" if self.is_percentage else f"{self.name} {self.show(score)}"
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}"
+
+
+def quantity(value: float) -> str:
+    """A number in a user's unit, to three digits or to the nearest whole.
+
+    >>> quantity(12345.6), quantity(-0.012345), quantity(36.0)
+    ('12,346', '−0.0123', '36')
+    """
+    return (f"{value:,.0f}" if abs(value) >= 100 else f"{value:z.3g}").replace("-", "−")
+
+
+def points(change: float) -> str:
+    """A difference in percentage points, with its sign."""
+    return f"{100 * change:+.1f}".replace("-", "−") if round(change, 3) else "0.0"

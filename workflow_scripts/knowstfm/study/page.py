@@ -1,0 +1,29 @@
+"""Making one offline page of a template and its figures."""
+
+import base64
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from knowstfm.io.storage import atomic_path
+from knowstfm.study.answers import percent, points
+
+
+def render(template: str, **values: Any) -> str:
+    """`template` is a path below this package. Every value is escaped, so users' names stay text."""
+    templates = Environment(loader=PackageLoader("knowstfm.study", "."), autoescape=True, undefined=StrictUndefined)
+    templates.filters |= {"percent": percent, "points": points, "count": "{:,.0f}".format}
+    return templates.get_template(template).render(**values)
+
+
+def embed(figure: Figure, path: Path | None = None) -> str:
+    """The SVG as an address that a page can hold. With a `path`, it is also written there."""
+    drawing = BytesIO()
+    figure.savefig(drawing, format="svg", metadata={"Date": None})
+    if path is not None:
+        with atomic_path(path) as scratch:
+            scratch.write_bytes(drawing.getvalue())
+    return f"data:image/svg+xml;base64,{base64.b64encode(drawing.getvalue()).decode()}"

@@ -1,0 +1,79 @@
+"""How a study scores predictions: over the whole cohort, or within its batches if they are named."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from knowstfm.cohort.cohort import Cohort
+from knowstfm.evaluation.intervals import Interval, difference, score_interval
+from knowstfm.study.answers import Metric
+from knowstfm.study.endpoints import Endpoint, endpoint_of
+from knowstfm.targets.base import Estimate
+
+
+@dataclass(frozen=True)
+class Row:
+    """One arm in a comparison."""
+
+    title: str
+    score: Interval
+    lead: Interval | None  # the first row's score minus this one's
+    others: dict[Metric, Interval | float] = field(default_factory=dict)
+    draws: Sequence[float] = ()  # the single scores of a shuffled control
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """With `batches`, a sample is compared only with those of its own batch, so no model gains by recognising one."""
+
+    endpoint: Endpoint
+    groups: np.ndarray  # (N,) codes
+    batches: np.ndarray | None = None  # (N,) names
+
+    @classmethod
+    def of(cls, cohort: Cohort, horizon: float | None = None) -> Self:
+        batches = None if cohort.batches is None else np.array(cohort.batches)
+        return cls(endpoint_of(cohort, horizon), cohort.group_codes, batches)
+
+    @property
+    def has_contrast(self) -> bool:
+        """Whether there is anything to score."""
+        batches = np.zeros(len(self.groups)) if self.batches is None else self.batches
+        return bool(self.endpoint.scored_batches(batches))
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        if self.batches is None:
+            return self.endpoint.target.weights(self.endpoint.values)
+        return self.endpoint.batch_weights(self.batches)
+
+    @cached_property
+    def chance(self) -> float:
+        """A batch that holds fewer classes is easier to guess in."""
+        if self.batches is None:
+            return self.endpoint.target.chance
+        scored = self.endpoint.scored_batches(self.batches)
+        return round(float(sum(self.weights[members].sum() * self.endpoint.chance(members) for members in scored)), 12)
+
+    def estimate(self, predictions: np.ndarray) -> Estimate:
+        """Of (repeats, samples, ...) predictions."""
+        if self.batches is None:
+            return self.endpoint.target.score(predictions, self.endpoint.values)
+        return self.endpoint.score_within(predictions, self.batches)
+
+    def interval(self, predictions: np.ndarray, cross_validated: bool = True) -> Interval:
+        return score_interval(self.estimate(predictions), self.weights, self.groups, cross_validated)
+
+    def lead(self, ours: np.ndarray, rivals: list[np.ndarray], comparisons: int = 1) -> Interval:
+        estimates = list(map(self.estimate, rivals))
+        return difference(self.estimate(ours), estimates, self.weights, self.groups, comparisons)
+
+    def among(self, members: np.ndarray) -> "Scoring":
+        """For the predictions of these samples alone."""
+        endpoint = replace(self.endpoint, values=self.endpoint.values[members])
+        groups = pd.factorize(self.groups[members])[0]
+        return Scoring(endpoint, groups, None if self.batches is None else self.batches[members])
