@@ -142,6 +142,11 @@ def test_a_baseline_finds_one_covariate_among_many_genes(name, kind, draw):
     assert target.score(predictions, values).value > target.chance + 0.2
 
 
+def test_a_baseline_knows_a_category_however_it_is_spelt():
+    ridge = build_baseline("ridge", ContinuousTarget(), 0).fit(pd.DataFrame({"stage": ["1", "2"] * 10}), [0, 10] * 10)
+    assert_allclose(ridge.predict(pd.DataFrame({"stage": [1.0, 2.0]})), [0, 10], atol=0.5)
+
+
 def test_probabilities_keep_the_order_of_the_targets_classes():
     target, codes = ClassTarget(2, np.array(["tumour", "normal"])), np.arange(20) % 2
     splits, table = make_splits(codes, 2, [0]), pd.DataFrame({"marker": codes})

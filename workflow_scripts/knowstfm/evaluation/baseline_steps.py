@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
+from knowstfm.features.encoding import Encoder, as_text
 from knowstfm.targets.base import Target
 
 COVARIATES_PER_TABLE = 10  # all the other columns together weigh as much as this many covariates
@@ -25,7 +25,6 @@ class BestColumns(TransformerMixin, BaseEstimator):
 
     def fit(self, X: pd.DataFrame, y: Any) -> Self:
         # Imported here, because the papers' baselines run where there is no PyTorch.
-        from knowstfm.features.encoding import Encoder
         from knowstfm.features.selection import select_columns
 
         others, (target, values) = X.drop(columns=list(self.covariates)), self.target.learn(y)
@@ -49,33 +48,44 @@ class ScaledNumbers(TransformerMixin, BaseEstimator):
         self.covariates = covariates
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
-        self.encoders_ = [_encoder().fit(part) if part.shape[1] else None for part in self._parts(X)]
+        self.others_, self.covariates_ = (
+            _Encoding(X.drop(columns=list(self.covariates))),
+            _Encoding(X[list(self.covariates)]),
+        )
         return self
 
     def transform(self, X: pd.DataFrame) -> np.ndarray:
-        others, covariates = (
-            np.empty((len(X), 0)) if encoder is None else encoder.transform(part)
-            for encoder, part in zip(self.encoders_, self._parts(X), strict=True)
-        )
+        others = self.others_(X)
         weight = max(1, others.shape[1] / COVARIATES_PER_TABLE)
         copies = min(round(weight), MOST_COPIES)
-        return (
-            np.hstack([others, np.tile(covariates * np.sqrt(weight / copies), copies)]) if self.covariates else others
+        return np.hstack([others, np.tile(self.covariates_(X) * (weight / copies) ** 0.5, copies)])
+
+
+class _Encoding:
+    """A fitted ColumnTransformer would do the same, in a time that grows with the square of the columns."""
+
+    def __init__(self, table: pd.DataFrame) -> None:
+        numbers = table.select_dtypes("number").columns
+        scores = make_pipeline(
+            FunctionTransformer(_as_floats),
+            SimpleImputer(strategy="median", keep_empty_features=True),
+            StandardScaler(),
         )
+        indicators = make_pipeline(
+            FunctionTransformer(_as_text), OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+        )
+        parts = (numbers, scores), (table.columns.difference(numbers, sort=False), indicators)
+        self.parts = [(columns, steps.fit(table[columns])) for columns, steps in parts if len(columns)]
 
-    def _parts(self, X: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return X.drop(columns=list(self.covariates)), X[list(self.covariates)]
+    def __call__(self, table: pd.DataFrame) -> np.ndarray:
+        blocks = [steps.transform(table[columns]) for columns, steps in self.parts]
+        return np.hstack([np.empty((len(table), 0), np.float32), *blocks])
 
 
-def _encoder() -> Any:
-    numbers = make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler())
-    categories = make_pipeline(FunctionTransformer(_as_text), OneHotEncoder(handle_unknown="ignore"))
-    return make_column_transformer(
-        (numbers, make_column_selector(dtype_include="number")),
-        (categories, make_column_selector(dtype_exclude="number")),
-        sparse_threshold=0,
-    )
+def _as_floats(columns: pd.DataFrame) -> np.ndarray:
+    return columns.to_numpy(np.float32 if set(columns.dtypes) == {np.dtype("float32")} else float, na_value=np.nan)
 
 
 def _as_text(columns: pd.DataFrame) -> pd.DataFrame:
-    return columns.astype("string").fillna("").astype(object)
+    """Spelt as the estimators spell them, so that a stage is one category as 2, 2.0 and "2"."""
+    return pd.DataFrame({name: as_text(column) for name, column in columns.items()}).fillna("")

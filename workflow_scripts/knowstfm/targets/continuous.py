@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 DEGREES_OF_FREEDOM = 6  # of the Student t that errors are taken to follow
 SCALE_WEIGHT = 0.25  # of the scale's loss beside the mean's
-RIDGE_PENALTIES = np.logspace(-2, 7, 28)  # leave-one-out chooses among them; the largest suit 60,000 genes
+RIDGE_PENALTIES = np.logspace(0, 7, 22)  # for leave-one-out to choose from; under 1, it would fit noise by luck
 FOREST_COLUMN_SHARE = 1 / 3  # tried at each split, as is usual in regression
 
 
