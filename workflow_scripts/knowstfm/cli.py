@@ -3,7 +3,8 @@
 import sys
 import warnings
 from argparse import REMAINDER, SUPPRESS, ArgumentParser
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -46,7 +47,7 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def build_parser() -> ArgumentParser:
-    parser = ArgumentParser("knowstfm", description="Classification with few samples and a graph over the features.")
+    parser = ArgumentParser("knowstfm", description="Prediction from few samples and many named features.")
     parser.add_argument("--version", action="version", version=f"knowstfm {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -85,19 +86,23 @@ def build_parser() -> ArgumentParser:
     fit.add_argument(
         "--class-weight",
         choices=("balanced", "none"),
-        default="balanced",
-        help="balanced, as in a study; or none, for probabilities at this cohort's class sizes (default: %(default)s)",
+        help="balanced, as in a study; or none, for probabilities at this cohort's class sizes (default: balanced)",
     )
 
-    predict = command("predict", _predict, "apply a saved model to new samples", "MODEL DATA")
-    predict.add_argument("model", metavar="MODEL", help="a file written by `knowstfm fit`")
-    predict.add_argument("data", metavar="DATA", help=_DATA)
-    predict.add_argument("--out", default="predictions.tsv", help="where to write (default: %(default)s)")
-    predict.add_argument("--samples", metavar="FILE", help="sample sheet, if the model uses some of its columns")
-    predict.add_argument("--device", metavar="NAME", default="auto", help=_DEVICE)
-    _add_options(predict, "differences from the training samples", options.PredictOptions)
-    _add_reading_options(predict)
-    _add_options(predict, "the same, for the sample sheet", options.TableOptions, "samples_")
+    predict = command("predict", _predict, "apply a saved model to new samples", "MODEL DATA [--samples FILE]")
+    validate = command(
+        "validate", _validate, "score a saved model on an independent cohort", "MODEL DATA [--samples FILE]"
+    )
+    for applying, out, unused in [(predict, "predictions.tsv", "group"), (validate, "validation", "coverage")]:
+        applying.add_argument("model", metavar="MODEL", help="a file written by `knowstfm fit`")
+        applying.add_argument("data", metavar="DATA", help=_DATA)
+        applying.add_argument("--out", default=out, help="where to write (default: %(default)s)")
+        applying.add_argument("--device", metavar="NAME", default="auto", help=_DEVICE)
+        _add_options(applying, "the new cohort", options.PredictOptions, without={unused})
+        title = "the sample sheet (the outcome's columns default to the model's)"
+        _add_options(applying, title, options.LabelOptions, without={"label_type", "covariates", unused})
+        _add_reading_options(applying)
+        _add_options(applying, "the same, for the sample sheet", options.TableOptions, "samples_")
 
     run = commands.add_parser("run", help="run Snakemake on the packaged workflow")
     run.usage = "knowstfm run [TARGET ...] [Snakemake's options]"
@@ -110,9 +115,11 @@ def _add_reading_options(parser: ArgumentParser) -> None:
     _add_options(parser, "overriding guesses about the data file", options.TableOptions)
 
 
-def _add_options(parser: ArgumentParser, title: str, kind: Any, prefix: str = "") -> None:
+def _add_options(
+    parser: ArgumentParser, title: str, kind: Any, prefix: str = "", without: Collection[str] = ()
+) -> None:
     group = parser.add_argument_group(title)
-    for entry in fields(kind):
+    for entry in (entry for entry in fields(kind) if entry.name not in without):
         default = f" (default: {entry.default})" if entry.default else ""
         described: dict = {**entry.metadata, "help": entry.metadata["help"] + default}
         group.add_argument(f"--{prefix}{entry.name}".replace("_", "-"), **described)
@@ -146,44 +153,68 @@ def _study(given: dict[str, Any]) -> int:
 def _fit(given: dict[str, Any]) -> int:
     from knowstfm.study.launch import study_settings
 
-    out, balanced = _output(given, "a fitted model", _is_model), given.pop("class_weight") == "balanced"
+    out, class_weight = _output(given, "a fitted model", _is_model), given.pop("class_weight", None)
     settings = study_settings(given)
     cohort, graph = _read(settings)
+    if class_weight and cohort.endpoint != "classes":
+        raise ValueError("--class-weight is for a label of classes. Leave it out.")
 
-    import pandas as pd
-
-    from knowstfm.estimator import KnowsTFMClassifier
+    from knowstfm.cohort.model import build_estimator
 
     chosen = {key: settings[key] for key in ("model", "adaptation", "device")} | {"random_state": settings["seed"]}
-    model = KnowsTFMClassifier(graph=graph, class_weight="balanced" if balanced else None, **chosen)
-    labels = pd.Series(cohort.labels, cohort.features.index, name=cohort.label_name)
-    model.fit(cohort.model_input, labels, cohort.measurement).save(out)
+    model = build_estimator(cohort, graph=graph, class_weight=None if class_weight == "none" else "balanced", **chosen)
+    model.fit(cohort.model_input, cohort.y, cohort.measurement, batches=cohort.batches).save(out)
+    for note in model.evidence_notes_:
+        if note not in cohort.notes:
+            print(note)
     print(
-        f"Saved {out}. The model holds the labels and values of its {len(labels):,} training samples, without their "
-        "ids. Share it only as you would share those data."
+        f"Saved {out}. The model holds the labels and values of its {len(cohort.features):,} training samples, "
+        "without their ids. Share it only as you would share those data."
     )
     return 0
 
 
 def _predict(given: dict[str, Any]) -> int:
-    from knowstfm.cohort.writing import is_prediction_table, require_text_name, write_table
+    from knowstfm.cohort.writing import describe_predictions, is_prediction_table, require_text_name, write_table
 
-    out, tolerance = _output(given, "a table of predictions", is_prediction_table), pick(options.PredictOptions, given)
+    out, asked = _output(given, "a table of predictions", is_prediction_table), pick(options.PredictOptions, given)
     require_text_name(out)
 
-    from knowstfm.estimator import KnowsTFMClassifier
+    from knowstfm.estimator import load_model
     from knowstfm.study.prediction import predict_files
 
-    model = KnowsTFMClassifier.load(given["model"], given["device"])
+    with _printed() as notes:
+        table = predict_files(load_model(given["model"], given["device"]), CohortOptions.from_flat(given), asked, notes)
+    write_table(table, out)
+    print(f"Saved {out}: {describe_predictions(table)}.")
+    return 0
+
+
+def _validate(given: dict[str, Any]) -> int:
+    from knowstfm.study.validation.folder import require_free
+
+    folder, source, asked = Path(given["out"]), CohortOptions.from_flat(given), pick(options.PredictOptions, given)
+    require_free(folder)
+
+    from knowstfm.estimator import load_model
+    from knowstfm.study.validation.report import write_validation
+    from knowstfm.study.validation.scores import validate_files
+
+    with _printed() as notes:
+        validation = validate_files(load_model(given["model"], given["device"]), source, asked, notes)
+    write_validation(folder, validation, notes, [given[key] for key in ("model", "data", "samples") if key in given])
+    print(f"\n{(folder / 'verdict.txt').read_text(encoding='utf-8')}\nReport: {folder / 'report.html'}")
+    return 0
+
+
+@contextmanager
+def _printed() -> Iterator[list[str]]:
+    """Notes that are shown even if the work fails, because what was read often explains why."""
     notes: list[str] = []
     try:
-        table = predict_files(model, CohortOptions.from_flat(given), tolerance, notes)
+        yield notes
     finally:
-        print(*notes, sep="\n", flush=True)
-    write_table(table, out)
-    counts = ", ".join(f"{count} {name}" for name, count in table["prediction"].value_counts().items())
-    print(f"Saved {out}: {counts}.")
-    return 0
+        print(*notes, sep="\n", end="\n" if notes else "", flush=True)
 
 
 def _read(settings: dict[str, Any]) -> "tuple[Cohort, GraphIndex | None]":
@@ -198,7 +229,8 @@ def _read(settings: dict[str, Any]) -> "tuple[Cohort, GraphIndex | None]":
     if cohort.evidence:
         from knowstfm.cohort.model import describe_evidence
 
-        print(*describe_evidence(cohort), sep="\n", flush=True)
+        cohort.notes.extend(described := describe_evidence(cohort))
+        print(*described, sep="\n", flush=True)
     if not settings.get("graph"):
         return cohort, None
     graph = cohort_graph(cohort, settings)
@@ -210,6 +242,7 @@ def _output(given: dict[str, Any], product: str, is_ours: Callable[[Path], bool]
     """A command replaces an earlier product of its own, and no other file."""
     out = Path(given.pop("out"))
     inputs = [Path(given[key]) for key in ("data", "samples", "graph", "model", "hgnc", "platform") if key in given]
+    inputs += map(Path, given.get("evidence", ()))
     if out.is_dir() or (out.exists() and any(path.exists() and out.samefile(path) for path in inputs)):
         raise ValueError(f"--out {out} is {'a folder' if out.is_dir() else 'one of the inputs'}. Name another file.")
     if out.exists() and not (out.is_file() and (not out.stat().st_size or is_ours(out))):

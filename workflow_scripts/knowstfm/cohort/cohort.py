@@ -105,4 +105,5 @@ class Cohort:
         if text:
             features = features.join(pd.DataFrame(text, ids, dtype=object))[columns]
         header.update(features=features, measurement=Measurement.from_header(header["measurement"]))
-        return cls(**header | {"covariates": tuple(header.get("covariates", ()))})
+        header.update(covariates=tuple(header.get("covariates", ())))
+        return cls(**header)

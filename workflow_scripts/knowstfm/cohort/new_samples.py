@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from knowstfm.cohort.batches import read_batches
 from knowstfm.cohort.covariates import with_known_columns
 from knowstfm.cohort.features import Types, read_known_features
 from knowstfm.cohort.opening import find_table, measured_rows, require_distinct, samples_and_sheet
 from knowstfm.cohort.options import CohortOptions
 from knowstfm.cohort.samples import orient
-from knowstfm.cohort.table import Table
+from knowstfm.cohort.table import Table, column_among
 from knowstfm.data.names import squeeze
 from knowstfm.features.normalisation import Measurement
 
@@ -21,10 +22,15 @@ class NewSamples:
     scale: str | None  # of the genes, in the file
     tables: list[Table]  # the sheet if there is one, and the data's columns that the model does not know
     relatives: list[str]  # what each was joined to the sheet by
+    batches: np.ndarray  # (N,) names; all "" without --batch
 
     @property
     def ids(self) -> list[str]:
         return list(self.features.index)
+
+    def rows(self, kept: np.ndarray) -> "NewSamples":
+        tables, relatives = [table.rows(kept) for table in self.tables], [self.relatives[row] for row in kept]
+        return NewSamples(self.features.iloc[kept], self.scale, tables, relatives, self.batches[kept])
 
 
 def read_new_samples(
@@ -33,7 +39,7 @@ def read_new_samples(
     """For a model that was fitted on the columns in `types`. `keep_unlisted` keeps samples that the sheet lacks."""
     source, layout = find_table(options, notes)
     table, known, asked = source.table, set(map(squeeze, types)), options.labels
-    if asked.samples or asked.title or (source.sheet is not None and trained.covariates):
+    if asked.samples or asked.title or (source.sheet is not None and (trained.covariates or asked.batch)):
         samples, sheet, relatives = samples_and_sheet(source, options, layout, notes, keep_unlisted)
     else:
         if layout.samples_in is None:
@@ -47,13 +53,20 @@ def read_new_samples(
     beside = samples.table.without([column for column, name in enumerate(samples.table.header) if name in types])
     tables = [beside] if sheet is None else [sheet, beside]
     # Among genes, a numeric outcome would be normalised with them, and so reach the predictions.
-    roles = [samples.table.find(name) for name in asked.outcome_columns]
+    named = [*asked.outcome_columns, *filter(None, [asked.batch])]
+    roles = [samples.table.find(name) for name in named]
     own = [column for column in roles if column is not None and samples.table.header[column] not in types]
-    samples = replace(samples, table=samples.table.without(own), set_aside=[*samples.set_aside, *asked.outcome_columns])
+    samples = replace(samples, table=samples.table.without(own), set_aside=[*samples.set_aside, *named])
     require_distinct(samples.ids)
     if not (kept := np.flatnonzero(measured_rows(samples, notes)).tolist()):
         raise ValueError(f"{options.data} holds no sample with values. Check --samples-in.")
     others = list(trained.covariates if trained.kind == "genes" else types)
     samples = with_known_columns(samples, sheet, others, types.keys() - others).rows(kept)
+    if asked.batch:
+        batches = read_batches(
+            *column_among([each.rows(kept) for each in tables], asked.batch, "--batch"), samples.ids, notes
+        )
+        samples = replace(samples, batches=batches)
     features, measurement = read_known_features(samples, types, trained, layout, source.platform, notes)
-    return NewSamples(features, measurement.scale, [each.rows(kept) for each in tables], [relatives[at] for at in kept])
+    tables, relatives = [each.rows(kept) for each in tables], [relatives[row] for row in kept]
+    return NewSamples(features, measurement.scale, tables, relatives, np.array(samples.batches or [""] * len(kept)))

@@ -1,6 +1,8 @@
 """Every guess that the reader makes, and the option that overrides it. The command line is built from these fields."""
 
+from argparse import BooleanOptionalAction
 from dataclasses import dataclass, field, fields
+from math import inf
 from typing import Any
 
 
@@ -70,9 +72,7 @@ class LabelOptions:
     group: str | None = option("column whose values never span folds, such as the patient; or 'none'", metavar="COLUMN")
 
     def __post_init__(self) -> None:
-        if bool(self.time) != bool(self.event) or (self.event_value and not self.event):
-            raise ValueError("Survival needs both --time and --event. For times without censoring, use --label.")
-        if self.time and (self.label or self.label_type or self.classes):
+        if (self.time or self.event) and (self.label or self.label_type or self.classes):
             raise ValueError("--time and --event take the place of --label, --label-type and --classes. Give one kind.")
         if self.time and self.time == self.event:
             raise ValueError(f"--time and --event both name {self.time!r}.")
@@ -140,26 +140,53 @@ class GraphOptions:
 
 @dataclass(frozen=True)
 class PredictOptions:
-    """How far a new cohort may differ from the training samples."""
+    """How a saved model meets a new cohort."""
 
-    max_missing: float = option(
-        "share of the features, and of their importance, that may be absent", 0.2, type=float, metavar="SHARE"
+    align: bool | None = option(
+        "always, or never, adapt to the new cohort as a whole (default: when it differs from the training samples)",
+        action=BooleanOptionalAction,
     )
-    align: bool = option(
-        "give each feature its training mean and spread; valid only if the classes are mixed as in training",
-        False,
-        action="store_true",
+    controls: tuple[str, ...] = option(
+        "a few samples whose outcome the model may read from the sheet: their ids, or a column that marks them",
+        (),
+        nargs="+",
+        metavar="ID",
     )
-
+    max_missing: float | None = option(
+        "refuse a cohort that lacks over this share of the features, or of their importance",
+        type=float,
+        metavar="SHARE",
+    )
     allow_shift: bool = option(
         "predict samples whose values lie far from the training samples', if their units are right",
         False,
         action="store_true",
     )
+    class_names: tuple[str, ...] = option(
+        "classes that the sheet spells otherwise than the model", (), nargs="+", metavar="SHEET=MODEL"
+    )
+    coverage: float | None = option("of the intervals around a number (default: 0.9)", type=float, metavar="SHARE")
+    horizon: tuple[float, ...] = option(
+        "when to give the chance of survival, in the unit of the training times",
+        (),
+        type=float,
+        nargs="+",
+        metavar="TIME",
+    )
+    time_factor: float | None = option(
+        "what to multiply the sheet's times by, to have the unit of the training times", type=float, metavar="NUMBER"
+    )
 
     def __post_init__(self) -> None:
-        if not 0 <= self.max_missing <= 1:
+        if self.max_missing is not None and not 0 <= self.max_missing <= 1:
             raise ValueError(f"--max-missing {self.max_missing} is not between 0 and 1. For 30%, give 0.3.")
+        if self.coverage is not None and not 0 < self.coverage < 1:
+            raise ValueError(f"--coverage {self.coverage:g} is not between 0 and 1. For 95%, give 0.95.")
+        for flag, numbers in {"--horizon": self.horizon, "--time-factor": [self.time_factor]}.items():
+            if not all(number is None or 0 < number < inf for number in numbers):
+                raise ValueError(f"{flag} must be above 0.")
+        if self.controls and self.align is False:
+            raise ValueError("--controls help to adapt to the cohort, which --no-align forbids. Leave one out.")
 
 
 @dataclass(frozen=True)

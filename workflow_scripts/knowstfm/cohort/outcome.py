@@ -43,13 +43,12 @@ class Outcome:
 
     @property
     def y(self) -> pd.Series | np.ndarray:
-        """As the estimators take it. Survival is in scikit-survival's form, and what is not known is None or NaN."""
+        """As the estimators take it. Survival is in scikit-survival's form, with a time of NaN where it is not known."""
         if self.endpoint == SURVIVAL:
             y = np.empty(len(self.values), [(self.names[1], bool), (self.names[0], float)])
             y[self.names[1]], y[self.names[0]] = self.values[:, 1] == 1, np.where(self.known, self.values[:, 0], np.nan)
             return y
-        values = np.where(self.known, self.values, None) if self.endpoint == CLASSES else self.values
-        return pd.Series(values, name=self.names[0])
+        return pd.Series(self.values, name=self.names[0])
 
     def only(self, members: np.ndarray) -> "Outcome":
         """With the outcomes of all other samples unknown."""
@@ -130,7 +129,7 @@ def _times_and_events(tables: Sequence[Table], ids: list[str], asked: LabelOptio
     time, event = names = tuple(table.header[column] for table, column in columns)
     events = read_events(*columns[1], asked.event_value, notes)
     times = read_numbers(*columns[0], ids, "--time")
-    if len(seen := set(times[~np.isnan(times)])) < 3:
+    if len(seen := set(times[~np.isnan(times)])) < min(3, max(1, np.sum(~np.isnan(times)) // 2)):
         raise ValueError(f"--time {time!r} holds {listed(map('{:g}'.format, sorted(seen))) or 'nothing'}, not times.")
     lacking = {code: np.isnan(times[events == code]).sum() / max(1, np.sum(events == code)) for code in (0, 1)}
     if max(lacking.values()) > _MOSTLY and min(lacking.values()) < 1 - _MOSTLY:

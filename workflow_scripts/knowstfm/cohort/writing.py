@@ -14,6 +14,10 @@ from knowstfm.io.inputs import format_suffix, input_file
 from knowstfm.io.storage import atomic_path
 
 _INERT = re.compile(r"[+-]+|-[\d.]+")  # classes such as "+" and "-1" are no formulas
+_PREDICTION_HEADER = re.compile(
+    r"sample\t(prediction(\tprobability_[^\t]*){2,}|prediction\tlow_[\d.]+\thigh_[\d.]+|risk(\tsurvival_at_[\d.e+-]+)+)"
+    r"(\tis_control)?"
+)
 
 
 def prediction_table(ids: Sequence[str], classes: Sequence[str], probabilities: np.ndarray) -> pd.DataFrame:
@@ -21,15 +25,30 @@ def prediction_table(ids: Sequence[str], classes: Sequence[str], probabilities: 
     return pd.DataFrame(leading | {f"probability_{name}": probabilities[:, code] for code, name in enumerate(classes)})
 
 
+def interval_table(ids: Sequence[str], forecasts: np.ndarray, coverage: float) -> pd.DataFrame:
+    """`forecasts` are (samples, 3): the prediction and the two ends of its interval."""
+    columns = ["prediction", f"low_{100 * coverage:g}", f"high_{100 * coverage:g}"]
+    return pd.DataFrame({"sample": list(ids), **dict(zip(columns, forecasts.T, strict=True))})
+
+
+def risk_table(ids: Sequence[str], forecasts: np.ndarray, times: Sequence[float]) -> pd.DataFrame:
+    """`forecasts` are (samples, 1 + times): the risk, and the chance of reaching each time without the event."""
+    columns = ["risk", *(f"survival_at_{time:.10g}" for time in times)]
+    return pd.DataFrame({"sample": list(ids), **dict(zip(columns, forecasts.T, strict=True))})
+
+
+def describe_predictions(table: pd.DataFrame) -> str:
+    name, values = table.columns[1], table.iloc[:, 1]
+    if values.dtype.kind != "f":
+        return ", ".join(f"{count} {label}" for label, count in values.value_counts().items())
+    return f"{len(table):,} samples, with a {name} from {values.min():.4g} to {values.max():.4g}"
+
+
 def is_prediction_table(path: Path) -> bool:
     """One that `predict` wrote, and to which nobody has added a column."""
     with suppress(ValueError, OSError, EOFError):
         header = next(split_rows(input_file(path).lines())[1], [])
-        return (
-            header[:2] == ["sample", "prediction"]
-            and len(header) > 3
-            and all(name.startswith("probability_") for name in header[2:])
-        )
+        return _PREDICTION_HEADER.fullmatch("\t".join(header)) is not None
     return False
 
 

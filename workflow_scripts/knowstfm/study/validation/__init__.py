@@ -1,0 +1,1 @@
+"""Scoring a saved model on an independent cohort, and the report of it."""
