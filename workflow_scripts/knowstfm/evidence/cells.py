@@ -123,8 +123,12 @@ def _find_header(rows: Sequence[Row], width: int) -> tuple[int, int | None]:
             return start + 1, start
         wide = [n for n in range(start) if _filled(rows[n]) >= width - 1 and not _is_caption(rows[n], width)]
         return start, wide[-1] if wide else None
-    for number, row in enumerate(rows[:5]):  # lists side by side, under "Up" and "Down"
-        if _filled(row) > 1 and all(sense_of(cell)[0] for cell in row if cell):
+    for number, row in enumerate(rows[:5]):  # lists side by side, under "Up" and "Down" or under classes
+        below = [cell for each in rows[number + 1 :] for cell in each if cell]
+        are_words = not any(map(str.isupper, row)) and sum(map(str.isupper, below)) > 0.8 * len(below) > 0
+        if _filled(row) > 1 and (
+            all(sense_of(cell)[0] for cell in row if cell) or (are_words and _filled(row) >= width)
+        ):
             return number + 1, number
     return 0, None
 

@@ -56,6 +56,8 @@ def direction_in_title(title: str, classes: Sequence[str]) -> np.ndarray | None:
     >>> direction_in_title("log2FC (B vs C)", ["A", "B", "C"]), direction_in_title("logFC_A", ["A", "B"])
     (array([ 0.,  1., -1.]), array([1., 0.]))
     """
+    if title in ("t", "moderated t", "Moderated t") and title not in classes:  # the statistic, and not T cells
+        return None
     if (exact := class_named(title, classes)) is not None:
         return _contrast(exact, None, classes)
     words = _words(title.replace("/", " vs "))

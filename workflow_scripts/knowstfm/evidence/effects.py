@@ -3,6 +3,7 @@
 A test statistic comes before a fold change, which is largest for the genes that are barely expressed.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,7 +15,7 @@ from knowstfm.evidence.titles import Kind
 
 _SIZES = (Kind.LOG_FOLD, Kind.FOLD, Kind.HAZARD, Kind.EFFECT)  # signed, but blind to their own error
 _P_VALUES = (Kind.P, Kind.LOG_P, Kind.ADJUSTED_P)
-_HALF_TRUSTED_Z = 2.0  # a fold change with this z score is halved
+_HALF_TRUSTED_Z = 2.5  # a fold change with this z score is halved
 _HALF_TRUSTED_COUNT = 20.0  # and so is one of a gene with this mean count, or with one count per million
 _SMALLEST_P = 1e-300
 _LONGEST_AMBIGUOUS_TITLE = 3  # T, F, P and HR may be classes
@@ -72,7 +73,7 @@ def _fits_its_title(column: Column) -> bool:
         return False
     if column.kind in (Kind.P, Kind.ADJUSTED_P):
         return bool(((values >= 0) & (values <= 1)).all())
-    must_be_positive = column.kind in (Kind.TEST, Kind.ERROR) or column.title.upper().strip("+-") == "HR"
+    must_be_positive = column.kind in (Kind.TEST, Kind.ERROR, Kind.HAZARD) and not _says_log(column)
     return not must_be_positive or bool((values >= 0).all())
 
 
@@ -102,7 +103,7 @@ def _moderated(size: Column, known: Sequence[Column], place: int, comparisons: i
         if not (keep_size or is_rounded or len(found) < comparisons):
             words = f"{name} over" if kind is Kind.ERROR else f"the sign of {name} with the z score of"
             return Effect(size, np.sign(logs) * z, f"{words} {error.title!r}")
-        return Effect(size, logs * z**2 / (z**2 + _HALF_TRUSTED_Z**2), f"{name}, shrunk by {error.title!r}")
+        return Effect(size, logs * z**4 / (z**4 + _HALF_TRUSTED_Z**4), f"{name}, shrunk by {error.title!r}")
     for level in _of_kind(known, Kind.MEAN_COUNT, Kind.MEAN_LOG):
         amount = level.values / _HALF_TRUSTED_COUNT if level.kind is Kind.MEAN_COUNT else 2 ** level.values.clip(max=50)
         return Effect(size, logs * amount / (1 + amount), f"{name}, shrunk where {level.title!r} is low")
@@ -112,11 +113,15 @@ def _moderated(size: Column, known: Sequence[Column], place: int, comparisons: i
 def _log_size(column: Column) -> np.ndarray:
     """A ratio of one half may be written as 0.5 or as -2. Negative values above -1 show that they are logs already."""
     values = column.values
-    is_log = "log" in column.title.lower() or ((values < 0) & (values > -1)).any()
+    is_log = _says_log(column) or ((values < 0) & (values > -1)).any()
     if column.kind not in (Kind.FOLD, Kind.HAZARD) or is_log:
         return values
     with np.errstate(divide="ignore"):
         return np.where(values < 0, -1, 1) * np.log2(np.abs(values))
+
+
+def _says_log(column: Column) -> bool:
+    return re.search(r"(?i)log|\bln", column.title) is not None
 
 
 def _z_of_p(column: Column) -> np.ndarray:

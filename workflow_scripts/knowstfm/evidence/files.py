@@ -124,6 +124,8 @@ def _are_phrases(rows: Sequence[Row]) -> bool:
     plain = [
         word for word in lasts if word.islower() and word.isalpha() and not sense_of(word)[0] and not kind_of(word)
     ]
+    if len(lasts) < sum(len(row) == 1 for row in rows):
+        return True
     return len(plain) > len(lasts) / 2 and sum(row[0][1:].islower() for row in rows if row) > len(rows) / 2
 
 

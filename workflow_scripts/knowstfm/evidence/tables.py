@@ -38,7 +38,7 @@ def read_table(source: str, table: Table, name: str, effect: str | None, gene_co
     if not genes:
         return []
     numeric = [c for c in columns if c.is_numeric and not _among(c, genes) and not _counts_rows(c)]
-    numeric = [c for c in numeric if c.kind not in (Kind.IGNORED, Kind.GROUP, *GENE_KINDS)]
+    numeric = [c for c in numeric if c.kind not in (Kind.IGNORED, Kind.GROUP, *GENE_KINDS) or (c.values < 0).any()]
     start = Result(
         source,
         pd.DataFrame({c.title or f"column {place}": c.text for place, c in enumerate(genes, 1)}),
@@ -238,7 +238,7 @@ def _named(columns: Sequence[Column], title: str, keyword: str) -> Column:
 
 def _counts_rows(column: Column) -> bool:
     """Such as R's row names, which stay when its table is sorted."""
-    if not column.is_numeric or np.nan_to_num(column.values % 1).any():
+    if not column.is_numeric or np.nan_to_num(column.values % 1).any() or (column.values < 0).any():
         return False
     return are_running_numbers(column.text) or np.array_equal(column.values, np.arange(len(column.values)))
 
