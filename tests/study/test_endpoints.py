@@ -162,6 +162,7 @@ def test_the_genes_must_beat_both_models_of_the_covariates(stronger):
     good, poor = cohort.values[None] + OTHER_CAUSE, np.full((1, SAMPLES), 50.0)
     arms = dict.fromkeys(["ridge", "forest", "covariates", "linear_covariates"], poor) | {"model": good}
     assert headlines(cohort, arms)[1].startswith("Yes, they add 0.9")
+    assert headlines(cohort, arms, ALWAYS_AS_GOOD)[1].startswith("Not clearly, because")
     assert headlines(cohort, arms | {stronger: good})[1] == "No, they add less than 0.05 to the R²."
 
 
@@ -190,7 +191,7 @@ def test_an_outcome_that_only_follows_the_batch_gets_no_yes(endpoint):
 def test_each_batch_is_scored_from_the_others_without_its_labels():
     cohort = batched("classes", genes(2 * CAUSE + 5 * BATCHES), CAUSE)
     text = study(cohort)
-    assert "be predicted? Yes" in text and "a “site” that was left out? Yes" in text
+    assert "be predicted? Yes" in text and "a batch that was left out? Yes" in text
     assert list(table("scores")["batch_left_out"].dropna()) == ["site 0", "site 1", "site 2"]
     assert table("genes")["direction"][0] == "higher in ill" and table("genes")["effect_size"][0] > 1
     labels = np.array(cohort.labels)

@@ -162,7 +162,7 @@ def is_running(process):
 
 def test_a_checkpoints_study_follows_the_code_of_every_backbone(monkeypatch):
     asked = []
-    monkeypatch.setattr(steps, "model_code", lambda script, backbone: asked.append(backbone))
+    monkeypatch.setattr(steps, "model_code", lambda script, backbone, without: asked.append(backbone))
     for model in ("default", "nano.safetensors"):
         steps.StudySteps(study_settings({"data": "x.csv", "model": model}), {}).fingerprint("arms")
     assert asked == ["kernelnet"] * 2 + [None] * 2

@@ -31,7 +31,7 @@ class BatchScores:
         return [batch for batch in self.each if batch.score is not None]
 
     def answer(self, metric: Metric) -> Answer:
-        question = f"Does it hold in a “{self.column}” that was left out?"
+        question = "Does it hold in a batch that was left out?"
         score, chance = self.together.score, self.together.chance
         if score is None or chance is None:
             reasons = " ".join(f"“{batch.name}”: {batch.reason}" for batch in self.each[:3])
@@ -40,8 +40,8 @@ class BatchScores:
         spread = f" The single batches score {metric.show(values[0])} to {metric.show(values[-1])}." * (len(values) > 1)
         unscored = [batch.name for batch in self.each if batch.score is None]
         detail = (
-            f"With each batch predicted from the others, the {metric.name} is {metric.show(score.value)} (95% interval "
-            f"{metric.show_range(score)}), where guessing gives {metric.show(chance)}.{spread}"
+            f"With each “{self.column}” predicted from the others, the {metric.name} is {metric.show(score.value)} "
+            f"(95% interval {metric.show_range(score)}), where guessing gives {metric.show(chance)}.{spread}"
             + (f" No score could be given to {listed(unscored)}." if unscored else "")
         )
         if score.low > chance:

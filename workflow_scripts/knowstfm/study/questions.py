@@ -19,6 +19,7 @@ from knowstfm.study.verdict import Verdict
 
 NOT_TESTED = "Not tested."
 _NOT_JUDGED = "Not judged, because the scores are in doubt."
+_NOT_CLEAR = "Not clearly, because the outcome was not shown to be predictable."
 _TOO_FEW = ("open", "Too few samples to tell.")
 _MOST_TELLTALES = 3  # that a verdict names
 _TELLTALES = {
@@ -26,7 +27,7 @@ _TELLTALES = {
     "it out with --drop.",
     "marker": "The feature “{}” alone scores {}. Check that it is known before the label is.",
     "handling": "The column “{}” alone scores {}, so samples with different outcomes were handled differently, and the "
-    "model may have learnt that. Only samples that were handled alike can tell, and --batch compares no others.",
+    "model may have learnt that. Only samples that were handled alike can tell: name that column with --batch.",
     "sheet": "The column “{}”, which is no feature, follows the label and alone scores {}. If it describes how samples "
     "were collected or handled, the model may have learnt that.",
 }
@@ -36,13 +37,14 @@ def answer_questions(
     verdict: Verdict, noun: str = "gene", remark: str = "", agreement: str = "", batches: BatchScores | None = None
 ) -> list[Answer]:
     """`remark` is the endpoint's on the forecasts, and `agreement` says how the cohort agrees with the evidence."""
-    others = [
+    gains = [
         *([batches.answer(verdict.scoring.endpoint.metric)] if batches else []),
         *([_covariates(verdict, noun)] if COVARIATES_ALONE in verdict.rows else []),
         *([_evidence(verdict, agreement)] if NO_EVIDENCE in verdict.rows else []),
-        answer_baselines(verdict),
-        _graph(verdict),
     ]
+    if not verdict.predictable:  # each question has its own chance of a false "Yes", and these presume the first
+        gains = [replace(each, tone="open", headline=_NOT_CLEAR) if "Yes" in each.headline else each for each in gains]
+    others = [*gains, answer_baselines(verdict), _graph(verdict)]
     if verdict.in_doubt:
         others = [
             each if each.headline == NOT_TESTED else replace(each, tone="open", headline=_NOT_JUDGED) for each in others

@@ -52,7 +52,8 @@ class StudySteps:
     def _ingredients(self) -> dict[str, list]:
         settings, is_shipped = self.settings, self.settings["model"] == "default"
         weights = _contents(DEFAULT_WEIGHTS if is_shipped else settings["model"])
-        evidence = _contents(*settings.get("evidence", ()))
+        given = map(Path, settings.get("evidence", ()))
+        evidence = _contents(*(path / "genes.tsv" if path.is_dir() else path for path in given))  # of an earlier study
         fits = [self.design, weights, bool(settings["graph"]), evidence]
         backbone = "kernelnet" if is_shipped else None  # a checkpoint may hold any
         data = _contents(settings["data"], settings["samples"], settings.get("platform"))
