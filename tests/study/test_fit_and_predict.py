@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from knowstfm import KnowsTFMClassifier
+from knowstfm import KnowsTFMClassifier, load_model
 from knowstfm.cli import main
 from knowstfm.data.sheets import Sheet
 from knowstfm.graphs.wikidata import linking
@@ -77,6 +77,71 @@ def test_a_sample_that_lacks_most_genes_is_refused_by_name(genes, capsys):
     genes.iloc[3, 10:] = np.nan
     assert predict(genes) is None
     assert f"lack over 50% of the model's features: {genes.index[3]!r}" in capsys.readouterr().err
+
+
+@pytest.fixture
+def sheet(panel):
+    """Simulated outcomes that follow the panel's classes. Its `sim0001` is not the gene of that name."""
+    rng, is_ill = np.random.default_rng(0), panel["label"] == "class-1"
+    columns = {
+        "size": (20 + 10 * is_ill + rng.normal(0, 4, 40)).round(1),
+        "months": (rng.weibull(2, 40) * np.where(is_ill, 15, 40)).round(1),
+        "OS_STATUS": np.where(rng.random(40) < 0.8, "1:DECEASED", "0:LIVING"),
+        panel.columns.drop("label")[0].lower(): rng.choice(["low", "high", ""], 40),
+        "site": np.repeat(["Oslo", "Rome"], 20),
+    }
+    sheet = pd.DataFrame(columns, panel.index).assign(response=panel["label"])
+    sheet.to_csv("sheet.csv")
+    return sheet
+
+
+def fit(*options):
+    assert main(["fit", "matrix.tsv", "--samples", "sheet.csv", "--hgnc", "none", *options]) == 0
+    return load_model("model")
+
+
+def test_a_number_is_predicted_with_its_interval(panel, sheet, capsys):
+    model, genes = fit("--label", "size"), panel.drop(columns="label")
+    assert list(predict(genes)) == ["prediction", "low_90", "high_90"]
+    expected = np.column_stack([model.predict(genes), model.predict_interval(genes, 0.5)])
+    np.testing.assert_allclose(predict(genes, "--coverage", "0.5")[["prediction", "low_50", "high_50"]], expected, 1e-4)
+    assert predict(genes, "--horizon", "12") is None
+    assert "--horizon is not for a model of a number" in capsys.readouterr().err
+
+
+def test_survival_is_predicted_from_genes_and_a_covariate(panel, sheet, capsys):
+    genes, marker = panel.drop(columns="label"), sheet.columns[3]
+    model = fit("--time", "months", "--event", "os status", "--covariates", marker)
+    assert model.label_names_ == ("OS_STATUS", "months")
+    rows = genes.join(sheet[marker].replace("", None))
+    table = predict(genes, "--samples", "sheet.csv", "--horizon", "24", "12")
+    assert list(table) == ["risk", "survival_at_12", "survival_at_24"]
+    expected = np.column_stack([model.predict(rows), model.predict_survival(rows, [12, 24])])
+    np.testing.assert_allclose(table, expected, atol=1e-4)
+    assert predict(genes, "--samples", "sheet.csv").shape == (40, 4)
+    assert predict(genes, "--samples", "sheet.csv", "--horizon", "730") is None
+    assert "past the training samples' follow-up" in capsys.readouterr().err
+
+
+def test_controls_are_named_by_id_or_by_a_column_and_no_other_label_is_read(panel, sheet, capsys):
+    fit("--label", "response")
+    new, controls = panel.drop(columns="label") + 2, sheet.groupby("response").head(2).index
+    sheet.assign(role=np.where(sheet.index.isin(controls), "Control", "test")).to_csv("roles.csv")
+    sheet.loc[controls, ["response"]].to_csv("controls.csv")
+    by_id = predict(new, "--samples", "roles.csv", "--controls", *controls)
+    assert list(by_id.index[by_id["is_control"] == "yes"]) == list(controls)
+    pd.testing.assert_frame_equal(predict(new, "--samples", "roles.csv", "--controls", "role"), by_id)
+    pd.testing.assert_frame_equal(predict(new, "--samples", "controls.csv", "--controls", "response"), by_id)
+    assert predict(new, "--samples", "roles.csv", "--controls", "site") is None
+    assert "Write 'yes' or 'control'" in capsys.readouterr().err
+
+
+def test_each_batch_of_a_new_cohort_is_adapted_to_by_itself(panel, sheet):
+    fit("--label", "response", "--batch", "site")
+    new, in_rome = panel.drop(columns="label"), sheet["site"] == "Rome"
+    new.loc[in_rome] += np.random.default_rng(0).normal(0, 2, 60)
+    pooled = predict(new, "--samples", "sheet.csv", "--batch", "site", "--align")
+    pd.testing.assert_frame_equal(pooled[in_rome], predict(new[in_rome], "--align"), atol=1e-6)
 
 
 def fit_counts(counts, labels):

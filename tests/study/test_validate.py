@@ -143,6 +143,14 @@ def test_copies_are_found_however_they_were_rescaled(rescale):
     assert list(np.flatnonzero(seen_in_training(GENES, mixed, np.zeros(50)))) == list(range(10))
 
 
+def test_copies_are_found_in_a_pooled_cohort_that_was_standardised_as_one():
+    rng = np.random.default_rng(0)
+    training, other_lab = pd.DataFrame(rng.normal(size=(40, 300))), pd.DataFrame(rng.normal(size=(40, 300)))
+    pooled = pd.concat([training[:12], other_lab + rng.normal(0, 4, 300)])
+    seen = seen_in_training(training, (pooled - pooled.mean()) / pooled.std(), np.zeros(52))
+    assert list(np.flatnonzero(seen)) == list(range(12))
+
+
 def test_few_columns_show_copies_only_where_chance_would_not():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"age": rng.integers(40, 70, 200), "sex": rng.choice(["f", "m"], 200)})
