@@ -36,6 +36,8 @@ def read_events(table: Table, column: int, chosen: Sequence[str], notes: list[st
     table = without_unknowns(table.columns([column]))
     name, keys = table.header[0], value_keys(table, 0)
     spelt = dict(sorted((key, text) for key, text in zip(keys, table.text(0), strict=True) if key))
+    if not spelt:
+        raise ValueError(f"--event {name!r} is empty. It should say whether the event happened.")
     if len(spelt) > _MOST_VALUES:
         raise ValueError(
             f"--event {name!r} has {len(spelt):,} different values, such as {listed(list(spelt.values())[:3])}. It "
