@@ -105,7 +105,7 @@ def compare_arms(
         selected.append(cohort.features.columns.isin(model.selected_features_))
         found = {MODEL: scoring.endpoint.predictions(forecasts[-1])}
         found |= {arm: fitter.predict(split, **changes) for arm, changes in controls.items()}
-        found |= fitter.covariates_alone(split) if has_more_than_covariates(cohort) else {}
+        found |= fitter.covariates_alone(split) if cohort.covariates else {}
         found |= {arm: fitter.baseline(arm, split) for arm in scoring.endpoint.baselines}
         for arm, predicted in found.items():
             predictions[arm].append(predicted)
@@ -144,10 +144,6 @@ def permuted_outcomes(scoring: Scoring, rng: np.random.Generator) -> np.ndarray:
     for members in np.unique(blocks)[:, None] == blocks:
         permuted[members] = permuted_labels(values[members], groups[members], rng)
     return permuted
-
-
-def has_more_than_covariates(cohort: Cohort) -> bool:
-    return 0 < len(cohort.covariates) < cohort.features.shape[1]
 
 
 def _controls(fitter: Fitter, shuffles: int) -> dict[str, dict[str, Any]]:

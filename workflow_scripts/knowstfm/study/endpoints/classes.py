@@ -51,10 +51,13 @@ class ClassEndpoint(Endpoint):
     def require_enough(self, groups: np.ndarray, unit: str) -> None:
         units = {name: len(set(groups[self.values == code])) for code, name in enumerate(self.classes)}
         if small := {name: count for name, count in units.items() if count < FEWEST_PER_CLASS}:
+            are_numbers = pd.to_numeric(pd.Series(self.classes), errors="coerce").notna().all().item()
             raise ValueError(
                 f"Cross-validation needs {FEWEST_PER_CLASS} or more {unit} in each class, but "
                 f"{', '.join(f'{name!r} has {count}' for name, count in small.items())}. "
                 "Merge such classes, or list the others with --classes."
+                + " For a measured quantity, pass --label-type numbers."
+                * are_numbers
             )
 
     def can_be_learnt_from(self, members: np.ndarray) -> bool:
