@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from knowstfm.evidence.sources import load_evidence
 
 GENES, CLASSES = ["ESR1", "GATA3", "FOXC1", "KRT5", "ACTB"], ["normal", "tumour"]

@@ -5,8 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import ttest_ind
-
 from knowstfm.cohort.cohort import Cohort
 from knowstfm.cohort.writing import write_table
 from knowstfm.evidence.sources import load_evidence
@@ -14,6 +12,7 @@ from knowstfm.features.normalisation import Measurement
 from knowstfm.study.evidence import measure_agreement
 from knowstfm.study.evidence_export import fingerprint, passed_on
 from knowstfm.study.figures.style import styled
+from scipy.stats import ttest_ind
 
 GENES = [f"G{number}" for number in range(1000)]
 TRUTH = pd.Series(np.r_[np.tile([1.0, -1.0], 25), np.zeros(950)], GENES)
@@ -86,6 +85,9 @@ def test_genes_tsv_passes_on_its_effects_and_gives_its_own_cohort_away(tmp_path)
     assert "these very samples" in agreement(cohort, tmp_path).leak
     later = agreement(simulate(1, 2), tmp_path / "genes.tsv")
     assert later.leak is None and not later.is_learnt and later.columns["agrees"].tolist() == ["yes"] * 5
+    renamed = replace(simulate(1, 2), labels=["a", "b"] * 20)
+    assert agreement(renamed, tmp_path).is_learnt
+    assert set(agreement(renamed, tmp_path, effect="effect_in_tumour", higher_in="a").columns["agrees"]) == {"no"}
     reordered = cohort.features.iloc[::-1, ::-1].reset_index(drop=True)
     assert fingerprint(replace(cohort, features=reordered)) == fingerprint(cohort) != fingerprint(simulate(1, 2))
 

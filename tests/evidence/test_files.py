@@ -5,9 +5,8 @@ import gzip
 
 import numpy as np
 import pytest
-from openpyxl import Workbook
-
 from knowstfm.evidence.sources import load_evidence
+from openpyxl import Workbook
 
 SIGNS, STATISTICS = [1, 1, -1, -1, 0], [6, 4, -5, -3, 0]
 DESEQ2 = """"","baseMean","log2FoldChange","lfcSE","stat","pvalue","padj"
@@ -40,6 +39,7 @@ TOOLS = {
     "write.table": DESEQ2.removeprefix('"",').replace(",", " "),
     "write.table with tabs": DESEQ2.removeprefix('"",').replace(",", "\t").replace('"', ""),
     "write.csv2": DESEQ2.replace(",", ";").replace(".", ","),
+    "Galaxy": DESEQ2.split("\n", 1)[1].replace(",", "\t"),
     "lfcShrink": table(",baseMean,log2FoldChange,lfcSE,pvalue,padj", "{g},90.5,{fc},0.5,{p},{p}"),
     "likelihood ratio": table(",baseMean,log2FoldChange,lfcSE,stat,pvalue", "{g},90.5,{fc},0.5,{f},{p}"),
     "edgeR": table("logFC\tlogCPM\tF\tPValue\tFDR", "{g}\t{fc}\t5.5\t{f}\t{p}\t0.01"),
@@ -58,6 +58,13 @@ TOOLS = {
 @pytest.mark.parametrize("text", TOOLS.values(), ids=TOOLS)
 def test_a_tools_table_gives_its_test_statistic(read, write, text):
     assert read(write(text)) == ("learnt", STATISTICS)
+
+
+@pytest.mark.parametrize("names", [("ENSG00000091831.3", "ENSG00000186081.1"), ("probe_1", "probe_2"), ("HR", "T")])
+def test_a_gene_is_not_taken_for_a_title(read, write, names):
+    assert read(write(",logFC,t\n{},1,2\n{},-2,-3\n".format(*names)), names) == ("learnt", [2, -3])
+    assert read(write("{}\t2\n{}\t-3\n".format(*names)), names) == ("learnt", [2, -3])
+    assert read(write("\n".join(names)), names) == ("unsigned", [1, 1])
 
 
 def test_a_compressed_table(read, tmp_path):
@@ -86,7 +93,7 @@ def test_an_f_table_has_no_direction_even_if_one_is_stated(read, write):
 
 LISTS = {
     "words": "ESR1\tup\nGATA3\tUp\nFOXC1\tdown\nKRT5\tDOWN\n",
-    "with titles": "Gene,Regulation\nESR1,up-regulated\nGATA3,up-regulated\nFOXC1,down-regulated\nKRT5,down-regulated\n",
+    "with titles": "Gene,Regulation\nESR1,up-regulated\nGATA3,Upregulated\nFOXC1,down-regulated\nKRT5,down-regulated\n",
     "spaces": "ESR1 up\nGATA3 up\nFOXC1 down\nKRT5 down\n",
     "signs": "ESR1,+\nGATA3,+\nFOXC1,-\nKRT5,-\n",
     "leading signs": "+ESR1\n+GATA3\n-FOXC1\n-KRT5\n",
@@ -124,10 +131,12 @@ SAYING = {
     "classes": "ESR1,tumour\nGATA3,tumour\nFOXC1,normal\nKRT5,normal\n",
     "columns of classes": "tumour,normal\nESR1,FOXC1\nGATA3,KRT5\n",
     "gene sets": "X_NORMAL_VS_TUMOUR_DN\tna\tESR1\tGATA3\nX_NORMAL_VS_TUMOUR_UP\tna\tFOXC1\tKRT5\n",
-    "markers": "p_val,avg_log2FC,cluster,gene\n0,2,tumour,ESR1\n1e-9,1,tumour,GATA3\n1e-8,1,normal,FOXC1\n1e-5,1,normal,KRT5",
+    "markers": "p_val,avg_log2FC,cluster,gene\n"
+    "0,2,tumour,ESR1\n1e-9,1,tumour,GATA3\n1e-8,1,normal,FOXC1\n1e-5,1,normal,KRT5",
     "genes.tsv of 0.1": "gene\timportance\tstability\tselected\tdirection\tdifference\teffect_size\n"
     "ESR1\t0.4\t1\t1\thigher in tumour\t2.5\t1.5\nGATA3\t0.3\t1\t1\thigher in tumour\t1.5\t1.2\n"
-    "FOXC1\t0.2\t0.8\t1\thigher in normal\t2.1\t1.4\nKRT5\t0.1\t0.5\t1\thigher in normal\t0.5\t0.4\nACTB\t0\t0\t1\t\t0\t\n",
+    "FOXC1\t0.2\t0.8\t1\thigher in normal\t2.1\t1.4\nKRT5\t0.1\t0.5\t1\thigher in normal\t0.5\t0.4\n"
+    "ACTB\t0\t0\t1\t\t0\t\n",
 }
 
 
@@ -144,7 +153,7 @@ def test_a_title_that_leaves_the_direction_open(read, write, title):
     assert read(write(table(f"gene,{title}", "{g},{fc}"), "normal_vs_tumour.csv"))[0] == "learnt"
 
 
-@pytest.mark.parametrize("folds", [(8, 4, 0.125, 0.25), (8, 4, "−8", "–4*"), (3, 2, -3, -2)])
+@pytest.mark.parametrize("folds", [(8, 4, 0.125, 0.25), (8, 4, "−8", "–4*"), (3, 2, -3, -2), (3.0, "2,0", "(3)", -2.0)])
 def test_fold_changes_of_a_supplement(read, tmp_path, folds):
     title = "Fold change" if folds[0] == 8 else "Fold change (log2)"
     rows = [["Table S2. Genes that differ"], [], ["No.", "Gene symbol", "Description", title]]
@@ -195,7 +204,11 @@ def test_genes_that_excel_made_dates(read, tmp_path):
         (DESEQ2, {"higher_in": "cancer"}, "--evidence-higher-in.*'normal', 'tumour'"),
         (DESEQ2, {"higher_in": ["tumour", "auto"]}, "2 values for 1 files"),
         (DESEQ2, {"sheet": "S1"}, "no worksheet"),
-        ("gene,S1,S2,S3\nESR1,5.5,6.5,7.5\nKRT5,2.5,3.5,1.5\n", {}, "neither statistics nor among the classes"),
+        ("gene,S1,S2,S3\nESR1,5.5,6.5,7.5\nKRT5,2.5,3.5,1.5\n", {}, "neither statistics nor all among"),
+        ("gene,tumour,healthy\nESR1,5.5,6.5\nKRT5,2.5,3.5\n", {}, "neither statistics nor all among"),
+        ("ESR1,5.5,-1.5\nKRT5,2.5,3.5\n", {}, "have no titles"),
+        ("ESR1,1e-9\nKRT5,0.004\n", {}, "look like p-values"),
+        ("gene,direction\nESR1,up\nKRT5,runter\n", {}, "Write up or down"),
         ("gene,logFC\nESR1,big\nKRT5,small\n", {}, "where numbers belong"),
         ("gene\tlogFC\nESR1\t1,234\nKRT5\t-2,345\n", {}, "--evidence-decimal"),
         ("".join(f"SET_{n}_UP\tna\tESR1\tKRT5\n" for n in range(30)), {}, "--evidence-sheet"),

@@ -3,17 +3,19 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import clone
-
 from knowstfm import KnowsTFMClassifier
 from knowstfm.data import genes as gene_module
 from knowstfm.data.genes import read_hgnc
 from knowstfm.evidence import matching
 from knowstfm.evidence.sources import load_evidence
+from sklearn.base import clone
 
 GENES = ["ESR1", "GATA3", "FOXC1", "KRT5", "ACTB"]
 EFFECTS = pd.Series([2.0, -1.5], ["ESR1", "KRT5"])
-HGNC = "symbol\tentrez_id\tensembl_gene_id\talias_symbol\nESR1\t2099\tENSG00000091831\tERA|X\nKRT5\t3852\tENSG00000186081\tHC|X\n"
+HGNC = """symbol\tentrez_id\tensembl_gene_id\talias_symbol
+ESR1\t2099\tENSG00000091831\tERA|X
+KRT5\t3852\tENSG00000186081\tHC|X
+"""
 
 
 @pytest.mark.parametrize(
@@ -61,7 +63,8 @@ def test_other_forms_in_python(read):
 
 
 def test_an_endpoint_has_a_high_and_a_low_end(read):
-    assert read(EFFECTS, classes=None) == ("learnt", [2, 0, 0, -1.5, 0])
+    assert read(pd.DataFrame({"logFC": EFFECTS, "t": EFFECTS}), classes=None)[0] == "learnt"
+    assert read(EFFECTS, classes=None) == ("stated", [2, 0, 0, -1.5, 0])
     assert read(EFFECTS, classes=None, higher_in="low") == ("stated", [-2, 0, 0, 1.5, 0])
 
 

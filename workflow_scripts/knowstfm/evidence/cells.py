@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate, zip_longest
+from itertools import zip_longest
 from statistics import median_high
 
 import numpy as np
@@ -21,11 +21,14 @@ from knowstfm.io.numbers import Cells, guess_decimal, parse_numbers
 _TOP_ROWS = 200  # the layout is told from these
 # What papers print around a number, and what is left of it: <0.001, 1.5 (1.1–2.0), 2.3**, –1.2, 3 × 10-5.
 _ORNAMENTS = {
+    r"^\(([\d.,]+)\)$": r"-\1",  # as accountants write a negative number
+    r"^([\d.,]+)-$": r"-\1",
     r"^[<>≤≥'] ?|\s*[(\[][^a-z]*[)\]]$|[*†‡]+$|[- ]fold$": "",
     r"[–−‐‑] ?": "-",
     r"(\d) ?[x×] ?10\^?(-\d)": r"\1e\2",
 }
-_STARTS_AS_NUMBER = re.compile(r"(?i)[<>≤≥']? ?[-+−–]?([.,]?\d[\d.,]*(e[-+−]?\d+)?|inf)($|[ *†‡×x(])")
+_FRACTION = re.compile(r"[-+]?\d*[.,]\d{2,}(e[-+]?\d+)?")
+_STARTS_AS_NUMBER = re.compile(r"(?i)[<>≤≥'(]? ?[-+−–]?([.,]?\d[\d.,]*(e[-+−]?\d+)?|inf)(-?$|[ *†‡×x()])")
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,17 @@ class Column:
     above: str = ""  # a title that spans it and its neighbours
 
     @property
+    def label(self) -> str:
+        return repr(self.title) if self.title else "the column beside the names"
+
+    @property
     def is_numeric(self) -> bool:
         return self.values.dtype.kind == "f"
+
+    @cached_property
+    def holds_counts(self) -> bool:
+        """Whole numbers from zero up, as ids are."""
+        return self.is_numeric and not ((self.values < 0) | (self.values > np.floor(self.values))).any()
 
     @cached_property
     def kind(self) -> Kind | None:
@@ -98,7 +110,7 @@ def from_rows(rows: Sequence[Row], decimal: str | None = None, semicolons: bool 
     cells = list(zip_longest(*body, fillvalue=""))
     titles = (titles + [""] * len(cells))[: len(cells)]
     spanning = rows[header - 1] if header and _filled(rows[header - 1]) > 1 else []
-    above = list(accumulate((spanning + [""] * len(cells))[: len(cells)], lambda left, own: own or left))
+    above = [next(filter(None, reversed(spanning[: place + 1])), "") for place in range(len(cells))]
     return Table(_parse(titles, cells, above, decimal, semicolons), captions, np.array(headings, object))
 
 
@@ -107,7 +119,8 @@ def _find_header(rows: Sequence[Row], width: int) -> tuple[int, int | None]:
     numbers = [sum(bool(_STARTS_AS_NUMBER.match(cell)) for cell in row) for row in rows]
     for number, row in enumerate(rows):
         is_wide = _filled(row) > width / 2 or (width == 2 and len(row) == 2 and not row[0])
-        if is_wide and any(kind_of(cell.lstrip("# ")) in GENE_KINDS for cell in row if cell):
+        has_fractions = any(map(_FRACTION.fullmatch, row))
+        if is_wide and not has_fractions and any(kind_of(cell.lstrip("# ")) in GENE_KINDS for cell in row if cell):
             lower = rows[number + 1 : number + 2]
             has_second_line = bool(lower) and not numbers[number + 1] and _filled(lower[0]) > 1 and median_high(numbers)
             if has_second_line and any(map(kind_of, lower[0])):
@@ -171,6 +184,10 @@ def _parse(
     decimal = decimal or guess_decimal(cells, len(columns), semicolons, "--evidence-decimal")
     numbers = parse_numbers(cells, decimal).reshape(text.shape)
     given = ~cells.like(MISSING).reshape(text.shape)
+    if (given & np.isnan(numbers) & cells.like(r"^[-+]?\d*[.,]\d+$").reshape(text.shape)).any():
+        # In a workbook, numbers that were pasted as text keep their own mark. A cell that fits only that one is safe.
+        others = parse_numbers(cells, "comma" if decimal == "point" else "point").reshape(text.shape)
+        numbers = np.where(np.isnan(numbers), others, numbers)
     parsed = []
     for place, title in enumerate(titles):
         count = np.count_nonzero(~np.isnan(numbers[:, place]))

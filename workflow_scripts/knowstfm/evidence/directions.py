@@ -28,7 +28,7 @@ def sense_of(text: str) -> tuple[int, str]:
     >>> sense_of("Down-regulated genes"), sense_of("higher in ER+"), sense_of("A_VS_B_DN"), sense_of("up and down")
     ((-1, ''), (1, 'ER+'), (-1, 'A VS B'), (0, ''))
     """
-    text = text.strip("#:' ")
+    text = unicodedata.normalize("NFKC", text).strip("#:' ")
     if text in _SIGNS:
         return _SIGNS[text], ""
     if exact := re.fullmatch(r"(higher|lower) in (.+)", text):  # a class may itself be called "up"

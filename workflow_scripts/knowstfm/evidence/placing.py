@@ -12,6 +12,7 @@ from knowstfm.evidence.result import Result
 from knowstfm.evidence.titles import option
 from knowstfm.io.messages import listed
 
+_NEARLY_ALL = 0.8
 _LEARNT = "The file does not say in which class they are higher, so that is learnt from the training samples"
 
 
@@ -46,11 +47,16 @@ def place(result: Result, match: Match, width: int, class_names: Sequence[str] |
         if (told := _told_direction(result, classes)) is not None:
             return placed(told[0][None], towards(told[0], f"{told[1][:80]!r} says"))
         if result.rises_with_outcome and class_names is None:
-            return placed(np.eye(2)[1:], towards(np.eye(2)[1], "its titles say"), names_a_class=False)
+            return placed(np.eye(2)[1:], towards(np.eye(2)[1], "is usual for such effects"), names_a_class=False)
     else:
         found = {title: _told_by_title(result, title, classes) for title in result.titles}
         if used := [title for title, direction in found.items() if direction is not None]:
             directions = np.array([np.zeros(len(classes)) if found[t] is None else found[t] for t in result.titles])
+            is_used = np.isin(result.titles, used)
+            if _are_levels(effects[:, is_used | (len(used) == 1)]):  # the classes' means, of which differences count
+                if len(used) == 1:
+                    raise _no_effects(result, classes)
+                effects -= effects[:, is_used].mean(axis=1, keepdims=True)
             unused = [title for title in found if title not in used]
             words = f"A positive effect is higher in the class that is named with it: {listed(used)}"
             return placed(directions, words + f". No class is called {listed(unused)}" * bool(unused))
@@ -91,12 +97,27 @@ def _contrasts(result: Result, effects: np.ndarray, classes: Sequence[str]) -> l
     """The effects whose directions are to be learnt, from columns that name no class."""
     if effects.shape[1] == 1:
         return [effects[:, 0]]
-    are_levels = effects.min() >= 0 and (np.count_nonzero(effects, axis=1) > 1).sum() > effects.any(axis=1).sum() / 2
-    if are_levels or result.higher_in is not None:
-        raise ValueError(
-            f"{result.source}: {listed(result.titles)} are neither statistics nor among the classes, which are "
-            f"{listed(classes)}. Rename them, or name the column of effects with {option('effect')}."
-        )
+    if _are_levels(effects) or result.higher_in is not None:
+        raise _no_effects(result, classes)
     if effects.shape[1] == 2 and effects[:, 0] @ effects[:, 1] <= 0:  # two classes under other names
         return [effects[:, 0] - effects[:, 1]]
     return [column for column in effects.T if column.any()]
+
+
+def _are_levels(effects: np.ndarray) -> bool:
+    """Whether a column is positive for nearly all genes, beside other columns that are set for the same genes."""
+    named = effects[effects.any(axis=1)]
+    is_level = ((named >= 0).all(axis=0) & ((named > 0).mean(axis=0) > _NEARLY_ALL)).any() and len(named) > 1
+    return bool(is_level and (np.count_nonzero(named, axis=1) > 1).mean() > _NEARLY_ALL and not _cancel(named))
+
+
+def _cancel(effects: np.ndarray) -> bool:
+    """As a class's effects and those of the other classes do."""
+    return bool((effects.min(axis=1) < 0).all())
+
+
+def _no_effects(result: Result, classes: Sequence[str]) -> ValueError:
+    return ValueError(
+        f"{result.source}: {listed(result.titles)} are neither statistics nor all among the classes, which are "
+        f"{listed(classes)}. Rename them, or name the column of effects with {option('effect')}."
+    )

@@ -9,6 +9,7 @@ import pandas as pd
 # The columns through which a study's genes.tsv passes on what it found.
 CLASS_EFFECT, ENDPOINT_EFFECT, FINGERPRINT = "effect_in_", "effect_on_", "cohort"
 FINGERPRINT_PREFIX, FORMAT_VERSION = "knowstfm-", 1
+LIST = "a list"  # the `reading` of genes without effects
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,7 @@ class Result:
 def gene_list(source: str, names: Sequence[str], title: str = "", sense: int = 0) -> Result:
     """Genes without effects, which all go up, all go down, or have no direction."""
     genes, effects = pd.DataFrame({"": names}, dtype=object), np.full((len(names), 1), sense or 1.0, float)
-    reading = "genes that go up or down" if sense else "a list"
+    reading = "genes that go up or down" if sense else LIST
     return Result(source, genes, effects, (title,), reading, signed=bool(sense), is_list=not sense, half=sense)
 
 

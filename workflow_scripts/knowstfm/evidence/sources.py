@@ -76,8 +76,8 @@ class Evidence:
                 f"Evidence from {each.result.source}: read {each.result.reading}. Its {each.match.given:,} names"
                 f"{column} match {len(each.match.positions):,} of the cohort's. {direction}."
             )
-        kept = {id(each.result) for each in used}
-        if unused := [each.source for results in self.files for each in results if id(each) not in kept]:
+        read = {id(each.result) for each in used}
+        if unused := [each.source for results in self.files for each in results if id(each) not in read]:
             notes.append(f"Not used, as they name none of the genes or none of the classes: {'; '.join(unused)}.")
         return notes
 
@@ -142,7 +142,8 @@ def load_evidence(
     ----------
     given : path, data frame, series, list of gene names, Evidence, or a list of these
         A table of DESeq2, edgeR, limma, GEO2R, Seurat or Scanpy; a .rnk or GMT file; a list; a workbook; or a study's
-        genes.tsv. A frame may also be genes by classes, and positive where a gene is higher in that class.
+        genes.tsv. A frame may also be genes by classes, and positive where a gene is higher in that class. For a
+        number or a survival time, a series is positive where a gene rises with the value or the risk.
     higher_in : class, optional
         The class in which a gene with a positive effect is higher. For a number or a survival time, "high" or "low",
         of the value or the risk. By default it is what the file says, or else is learnt from the training rows.
@@ -189,7 +190,7 @@ def load_evidence(
 def _read(item: Any, choices: Choices, number: int, count: int) -> list[Result]:
     if isinstance(item, str | os.PathLike):
         return read_file(item, choices)
-    source = "the evidence given" if count == 1 else f"item {number + 1} of the evidence"
+    source = f"the {type(item).__name__} given" + f" as item {number + 1}" * (count > 1)
     if isinstance(item, Mapping) and all(pd.api.types.is_list_like(genes) for genes in item.values()):
         senses = {str(title): sense_of(str(title)) for title in item}
         return join_halves(
@@ -205,10 +206,11 @@ def _read(item: Any, choices: Choices, number: int, count: int) -> list[Result]:
     elif hasattr(item, "to_pandas"):
         item = item.to_pandas()
     if isinstance(item, pd.DataFrame):
-        with reading(source.capitalize()):
+        with reading(f"T{source[1:]}"):
             table = from_frame(item, choices.decimal)
             if results := join_halves(read_table(source, table, "", choices.effect, choices.gene_column)):
-                return results
+                is_series = sum(column.is_numeric for column in table.columns[1:]) == 1 and results[0].signed
+                return [replace(each, rises_with_outcome=True) for each in results] if is_series else results
             raise ValueError("It names no genes. Put their names in the index")
     if pd.api.types.is_list_like(item) and all(isinstance(name, str | int | np.integer) for name in item):
         return [gene_list(source, [str(name).strip() for name in (sorted(item) if isinstance(item, set) else item)])]

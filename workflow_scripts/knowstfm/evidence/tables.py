@@ -17,34 +17,35 @@ from knowstfm.evidence.result import (
     FINGERPRINT,
     FINGERPRINT_PREFIX,
     FORMAT_VERSION,
+    LIST,
     Result,
-    gene_list,
 )
 from knowstfm.evidence.titles import GENE_KINDS, Kind, option
+from knowstfm.evidence.worded import MAX_GROUPS, holds_directions, read_lists, with_directions
 from knowstfm.io.messages import listed
 from knowstfm.io.storage import check_version
 
-MAX_GROUPS = 50  # classes or clusters in one table
-_OPPOSITES = ({"high", "low"}, {"positive", "negative"}, {"pos", "neg"})
-_NO_CHANGE = {"", "ns", "no", "none", "not", "notsig", "nochange", "unchanged", "stable", "notsignificant"}
+# The columns of DESeq2's results, which Galaxy writes without their titles.
+_DESEQ2_TITLES = ("", "baseMean", "log2FoldChange", "lfcSE", "stat", "pvalue", "padj")
 
 
 def read_table(source: str, table: Table, name: str, effect: str | None, gene_column: str | None) -> list[Result]:
     """A result for each comparison. `name` is that of the table's worksheet, if it has one."""
-    table = _stacked(table)
+    table = _titled(_stacked(table))
     columns = table.columns
-    said = next(filter(_holds_directions, columns), None)
+    said = next(filter(holds_directions, columns), None)
     genes = [_named(columns, gene_column, "gene_column")] if gene_column else _gene_columns(columns, said)
     if not genes:
         return []
-    numeric = [c for c in columns if c.is_numeric and not _among(c, genes) and not _counts_rows(c)]
+    numeric = [c for c in columns if c.is_numeric and c.kind is not Kind.LOCATION]
+    numeric = [c for c in numeric if not _among(c, genes) and not _counts_rows(c)]
     numeric = [c for c in numeric if c.kind not in (Kind.IGNORED, Kind.GROUP, *GENE_KINDS) or (c.values < 0).any()]
     start = Result(
         source,
         pd.DataFrame({c.title or f"column {place}": c.text for place, c in enumerate(genes, 1)}),
         np.ones((len(genes[0].values), 1)),
         (name,),
-        "a list",
+        LIST,
         captions=(name, *table.captions),
         rises_with_outcome=any(c.kind is Kind.HAZARD or c.title.startswith(ENDPOINT_EFFECT) for c in numeric),
         fingerprints=_fingerprints(source, columns),
@@ -55,6 +56,8 @@ def read_table(source: str, table: Table, name: str, effect: str | None, gene_co
     start = replace(start, row_numbers=() if is_alone else tuple(start.names.columns[list(doubtful)]))
 
     ours = [c for c in numeric if c.title.startswith((CLASS_EFFECT, ENDPOINT_EFFECT))]
+    if ours and effect is not None:
+        return [_by_title(start, [_named(numeric, effect, "effect")])]
     if effect is not None:
         effects = [chosen_effect(_named([c for c in columns if c.is_numeric], effect, "effect"), numeric)]
     elif ours:
@@ -70,12 +73,17 @@ def read_table(source: str, table: Table, name: str, effect: str | None, gene_co
         return [_by_title(start, numeric)]
     if not effects and len(numeric) == 1:
         has_signs = bool((numeric[0].values < 0).any())
+        if numeric[0].kind is None and _may_be_p_values(numeric[0].values):
+            raise ValueError(
+                f"The numbers in {numeric[0].label} look like p-values, of which the smallest are the best. Title them "
+                "'p' if they are, or else 'effect'."
+            )
         start = replace(start, is_list=not has_signs)
-        effects = [Effect(numeric[0], numeric[0].values, _title(numeric[0]), has_signs)]
+        effects = [Effect(numeric[0], numeric[0].values, numeric[0].label, has_signs)]
     if not effects:
-        return _lists(replace(start, signed=False, is_list=True), table, genes, said, name)
+        return read_lists(replace(start, signed=False, is_list=True), table, genes, said, name)
     results = [_with_effect(start, each, is_alone=len(effects) == 1) for each in effects]
-    return results if len(results) > 1 else _with_directions(results[0], table, said, name)
+    return results if len(results) > 1 else with_directions(results[0], table, said, name)
 
 
 def _with_effect(start: Result, effect: Effect, is_alone: bool) -> Result:
@@ -92,100 +100,11 @@ def _by_title(start: Result, columns: Sequence[Column]) -> Result:
             f"It has {len(columns):,} columns of numbers and no statistic, as a matrix of samples would. Give the "
             f"result of a comparison, or name the column of effects with {option('effect')}."
         )
+    if not any(column.title for column in columns):
+        raise ValueError(f"Its {len(columns)} columns of numbers have no titles. Add a line of titles, such as logFC.")
     effects = np.nan_to_num(np.column_stack([column.values for column in columns]), posinf=0, neginf=0)
     titles = tuple(column.title.removeprefix(CLASS_EFFECT) for column in columns)
     return replace(start, effects=effects, titles=titles, reading=listed(c.title for c in columns), captions=())
-
-
-def _lists(start: Result, table: Table, genes: Sequence[Column], said: Column | None, name: str) -> list[Result]:
-    """A table without numbers: one list, lists side by side, or names that merely wrap around."""
-    is_plain = said is None and _group_column(start, table) is None
-    if is_plain and len(genes) > 1 and not any(column.kind for column in genes):
-        text = [column for column in genes if not column.is_numeric] or genes
-        if all(column.title for column in text):
-            senses = [sense_of(column.title) for column in text]
-            return [
-                gene_list(f"{start.source}, {c.title}", list(filter(None, c.text)), rest if sense else c.title, sense)
-                for c, (sense, rest) in zip(text, senses, strict=True)
-            ]
-        names = list(filter(None, np.column_stack([column.text for column in text]).ravel()))
-        if not any(" " in each for each in names):
-            return [gene_list(start.source, names, name)]
-    first = start.names.iloc[:, 0]
-    if is_plain and (signs := first.str[:1].map({"+": 1.0, "-": -1.0, "−": -1.0})).notna().all():  # +TP53, -MYC
-        reading, names = "genes that go up or down", first.str[1:].str.strip().to_frame()
-        return [replace(start, names=names, effects=signs.to_numpy()[:, None], signed=True, reading=reading)]
-    return _with_directions(start, table, said, name)
-
-
-def _with_directions(result: Result, table: Table, said: Column | None, name: str) -> list[Result]:
-    """Apply what the words beside or above the genes say: up or down, and in which class."""
-    values = result.effects[:, 0]
-    has_effects = result.reading != "a list"
-    if (group := _group_column(result, table)) is not None and said is None:
-        levels = list(dict.fromkeys(filter(None, group.text)))
-        effects = (np.abs(values) if group.kind is Kind.HIGHER_IN else values)[:, None] * _members(group.text, levels)
-        result = replace(result, reading=f"{result.reading}, by {_title(group)}", captions=())
-        if group.kind is Kind.COMPARISON:
-            return [
-                replace(result, source=f"{result.source}, {level}", effects=effects[:, [place]], titles=(level,))
-                for place, level in enumerate(levels)
-            ]
-        signed = result.signed or group.kind is Kind.HIGHER_IN or {each.lower() for each in levels} in _OPPOSITES
-        return [replace(result, effects=effects, titles=tuple(levels), signed=signed)]
-
-    words = said.text if said is not None else np.full(len(values), name, object)
-    if said is None and not sense_of(name)[0] and table.headings is not None:
-        words = table.headings
-    meanings = {each: sense_of(each) for each in set(words)}
-    senses = np.array([meanings[each][0] for each in words])
-    rests = np.array([meanings[each][1] for each in words], object)
-    is_mixed = any((values[words == each] < 0).any() and (values[words == each] > 0).any() for each in meanings)
-    adds_nothing = said is not None and (values < 0).any() and not rests.any()  # it may mark significant genes alone
-    if not senses.any() or is_mixed or adds_nothing or (said is None and not senses.all()):
-        return [result]
-    levels = list(dict.fromkeys(rests[senses != 0]))
-    origin = _title(said) if said is not None else listed(meanings)
-    result = replace(
-        result,
-        effects=(senses * np.abs(values))[:, None] * _members(rests, levels),
-        titles=tuple(levels) if any(levels) or not has_effects else result.titles,
-        reading=f"{result.reading}, with the directions of {origin}",
-        signed=True,
-        half=int(senses[0]) if said is None and len(set(senses)) == 1 else 0,
-    )
-    return [result]
-
-
-def _members(cells: np.ndarray, levels: Sequence[str]) -> np.ndarray:
-    return cells[:, None] == np.array(levels, object)
-
-
-def _group_column(result: Result, table: Table) -> Column | None:
-    """The column that names the class or comparison which each row is about."""
-    for column in table.columns:
-        if column.is_numeric and column.kind is not Kind.GROUP:
-            continue
-        levels = len(set(column.text))
-        if levels > MAX_GROUPS:
-            continue
-        if column.kind in (Kind.HIGHER_IN, Kind.COMPARISON) or column.title == "cluster":
-            return column
-        # "Class" may as well be that of the gene's product, and then signs must stay as they are.
-        is_list = result.reading == "a list"
-        repeats = result.names.iloc[:, 0].duplicated().mean() > 0.2
-        if column.kind is Kind.GROUP and (repeats or result.effects.min() >= 0 or "scores" in result.reading):
-            return column
-        if is_list and column.kind is None and len(table.columns) == 2 and 1 < levels <= len(column.text) / 2:
-            return column
-    return None
-
-
-def _holds_directions(column: Column) -> bool:
-    if column.is_numeric or len(levels := set(column.text)) > MAX_GROUPS:
-        return False
-    told = {level for level in levels if sense_of(level)[0]}
-    return bool(told) and all(squeeze(level) in _NO_CHANGE for level in levels - told) and column.kind not in GENE_KINDS
 
 
 def _gene_columns(columns: Sequence[Column], said: Column | None) -> list[Column]:
@@ -193,8 +112,7 @@ def _gene_columns(columns: Sequence[Column], said: Column | None) -> list[Column
 
     def may_name(place: int, column: Column) -> bool:
         if column.is_numeric:
-            is_whole = not np.nan_to_num(column.values % 1).any() and np.nanmin(column.values, initial=0) >= 0
-            return is_whole and (column.kind in GENE_KINDS or (place == 0 and column.kind is None))
+            return column.holds_counts and (column.kind in GENE_KINDS or (place == 0 and column.kind is None))
         is_varied = len(set(column.text)) > len(column.text) / MAX_GROUPS
         return column is not said and (column.kind in GENE_KINDS or (column.kind is None and is_varied))
 
@@ -219,6 +137,28 @@ def _stacked(table: Table) -> Table:
     return Table(columns, table.captions, above)
 
 
+def _titled(table: Table) -> Table:
+    columns = table.columns
+    if (
+        len(columns) != len(_DESEQ2_TITLES)
+        or any(c.title for c in columns)
+        or not all(c.is_numeric for c in columns[1:])
+    ):
+        return table
+    _, _, fold, error, statistic, *_ = (column.values for column in columns)
+    if not np.isclose(fold, error * statistic, rtol=0.05).mean() > 0.5 * np.isfinite(statistic).mean():
+        return table
+    return replace(table, columns=[replace(c, title=title) for c, title in zip(columns, _DESEQ2_TITLES, strict=True)])
+
+
+def _may_be_p_values(values: np.ndarray) -> bool:
+    """Shares of importance are as small, but add up to 1."""
+    values = values[np.isfinite(values) & (values != 0)]
+    if not len(values) or values.min() < 0 or values.max() > 1 or np.isclose(values.sum(), 1, atol=0.01):
+        return False
+    return bool(np.median(values) < 0.01 or values.min() < 1e-8)
+
+
 def _fingerprints(source: str, columns: Sequence[Column]) -> frozenset[str]:
     cells = {cell for column in columns if column.title == FINGERPRINT for cell in column.text}
     found = frozenset(cell for cell in cells if cell.startswith(FINGERPRINT_PREFIX))
@@ -238,14 +178,10 @@ def _named(columns: Sequence[Column], title: str, keyword: str) -> Column:
 
 def _counts_rows(column: Column) -> bool:
     """Such as R's row names, which stay when its table is sorted."""
-    if not column.is_numeric or np.nan_to_num(column.values % 1).any() or (column.values < 0).any():
+    if not column.holds_counts:
         return False
     return are_running_numbers(column.text) or np.array_equal(column.values, np.arange(len(column.values)))
 
 
 def _among(column: Column, columns: Sequence[Column]) -> bool:
     return any(column is each for each in columns)
-
-
-def _title(column: Column) -> str:
-    return repr(column.title) if column.title else "the column beside the names"

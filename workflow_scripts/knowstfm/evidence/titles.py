@@ -11,7 +11,8 @@ _LONGEST_TITLE = 80  # characters; a longer cell is a caption
 class Kind(Enum):
     """Each is a pattern over a title's words. The first that fits counts."""
 
-    IGNORED = r"\b(lower|upper|95 ?[lhu]|ci [lr]|pct|exp coef 1)\b|^(95 )?ci$|^(rank|no|number|index|df|n)$"
+    LOCATION = r"^(chr(om(osome)?)?|(gene )?(start|end|length)|position|strand)( (name|position|bp))?$"
+    IGNORED = r"\b(lower|upper|95 ?[lhu]|ci [lr]|pct)\b|^(95 )?ci$|^(rank|no|number|index|df|n)$"
     ERROR = r"\b(lfc ?se|se|std ?err(or)?|standard error)\b"
     LOG_P = r"log ?(10)? ?(p|fdr|q|adj\w*|padj)( ?val\w*)?\b"
     ADJUSTED_P = r"\b(fdr|p ?(vals? )?adj\w*|(adj|corr)\w* p\w*|adjp\w*|q( ?val\w*)?|bonferroni|false discovery)\b"
@@ -28,8 +29,8 @@ class Kind(Enum):
         r"^((gene|hgnc|official|approved|official gene|mgi) ?)?symbols?$|^(external )?gene ?names?$"
         r"|^(genes?|names?|features?|markers?|gene ?list)$"
     )
-    GENE_ID = r"^(ncbi )?gene ?ids?$|^(entrez|ensembl|ensg|hgnc id)"
-    OTHER_ID = r"^(id( ref)?|probe.*|affy.*|row ?names?|unnamed \d+)$"
+    GENE_ID = r"^(ncbi )?gene ?ids?$|^(entrez|ensembl|ensg\b|hgnc id)\D*$"
+    OTHER_ID = r"^(id( ref)?|(probe|affy)\D*|row ?names?|unnamed \d+)$"
     GROUP = r"^(cluster|ident|group|class|cell ?type|subtype|condition)$"
     HIGHER_IN = r"^(higher|up|upregulated|up regulated|enriched|overexpressed) in$"
     COMPARISON = r"^(comparison|contrast)$"

@@ -38,7 +38,7 @@ class Agreement:
         """For genes.tsv: how strongly the evidence names each gene, and whether it goes the same way here."""
         genes = self.genes[self.genes["size"] > 0]
         agreement = np.sign(genes["told"] * genes["found"]).map({1: "yes", -1: "no"})
-        return pd.DataFrame({"evidence": genes["size"].round(3), **({"agrees": agreement} if self.is_signed else {})})
+        return pd.DataFrame({"evidence": genes["size"], **({"agrees": agreement} if self.is_signed else {})})
 
     @property
     def summary(self) -> str:
@@ -47,7 +47,8 @@ class Agreement:
             return ""
         subject, sentences = f"the evidence's {len(best):,} strongest {self.noun}s", []
         if self.is_signed:
-            agreeing, chance = (best["told"] * best["found"] > 0).sum(), "about half would by chance"
+            agreeing, rising = (best["told"] * best["found"] > 0).sum(), (self.genes["found"] > 0).mean()
+            chance = f"about {np.where(best['told'] > 0, rising, 1 - rising).sum():,.0f} would by chance"
             chance += ", or more, as the direction was learnt here" * self.is_learnt
             sentences.append(f"Of {subject}, {agreeing:,} go the same way in this cohort, where {chance}.")
         if (typical := others["found"].abs().median()) > 0:

@@ -7,7 +7,9 @@ import pandas as pd
 
 from knowstfm.cohort.cohort import Cohort
 from knowstfm.evidence.result import CLASS_EFFECT, ENDPOINT_EFFECT, FINGERPRINT, FINGERPRINT_PREFIX, FORMAT_VERSION
+from knowstfm.study.endpoints import endpoint_of
 from knowstfm.study.evidence_leak import LinearFit
+from knowstfm.study.ranking import comparable_numbers
 
 _DECIMALS = 3  # of the values that are hashed, so that the last bits of a logarithm do not count
 
@@ -26,13 +28,9 @@ def passed_on(cohort: Cohort) -> pd.DataFrame:
 
 def fit_cohort(cohort: Cohort, numbers: pd.DataFrame, across_batches: bool = False) -> LinearFit:
     """Of some of its columns. The batches' offsets are removed first, unless the fit is to be `across_batches`."""
-    values, memberships = numbers.to_numpy(float), cohort.target.memberships_of(cohort.values)
-    if cohort.batches is not None and not across_batches:
-        batches = pd.get_dummies(np.array(cohort.batches)).to_numpy(float)
-        filled = numbers.fillna(numbers.mean()).fillna(0).to_numpy(float)
-        offsets = np.linalg.lstsq(np.hstack([batches, memberships]), filled - filled.mean(axis=0))[0]
-        values = values - batches @ offsets[: batches.shape[1]]
-    return LinearFit.of(values, memberships)
+    if not across_batches:
+        numbers = comparable_numbers(cohort, endpoint_of(cohort), numbers.columns).reindex(columns=numbers.columns)
+    return LinearFit.of(numbers.to_numpy(float), cohort.target.memberships_of(cohort.values))
 
 
 def fingerprint(cohort: Cohort) -> str:
