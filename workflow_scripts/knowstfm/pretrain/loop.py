@@ -61,7 +61,7 @@ def pretrain_backbone(
         prior = {**prior, **read_record(tuned)}
     if prior["generator"] == "default" and model.max_classes is not None:
         # That prior draws whole transcriptomes, which only the default backbone can read.
-        prior = {"max_columns": model.max_columns, "max_classes": model.max_classes, **prior}
+        prior = {"max_columns": model.max_columns, "max_classes": model.max_classes, "mixture": "one_cohort", **prior}
     source = {"generator": "file", "path": dump} if dump else prior
     metadata = {"backbone": backbone, "prior": dict(prior), "code": code}
     if "path" in source:

@@ -34,12 +34,12 @@ def write_dump(entry: Mapping[str, Any], path: str | PathLike[str]) -> None:
     dump_prior(build_prior(entry), path, **entry["dump"])
 
 
-def _default_prior(draw: Draw, max_columns: float = inf, max_classes: float = inf) -> Episode:
+def _default_prior(draw: Draw, max_columns: float = inf, max_classes: float = inf, mixture: str = "all") -> Episode:
     """Draws again until the tables are within the limits."""
     from knowstfm.priors.default import sample
 
     rng = draw.generator()
     while True:
-        episode = sample(rng, draw.tables)
+        episode = sample(rng, draw.tables, mixture=mixture)
         if episode.task.support.shape[2] <= max_columns and episode.task.classes <= max_classes:
             return episode

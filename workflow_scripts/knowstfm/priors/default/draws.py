@@ -5,6 +5,7 @@ that reaches too far, such as a share below 0, is cut off there. A "scatter" is 
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +20,7 @@ CLASS_EVENNESS = (1, 8)  # otherwise: the concentration of the classes' Dirichle
 @dataclass(frozen=True)
 class SimulatedTable:
     values: np.ndarray  # (R, C)
-    labels: np.ndarray  # (R,)
+    labels: np.ndarray  # (R,) classes; or, where no classes were asked for, standardised liabilities
     groups: np.ndarray  # (2, n): pairs of a column and a group of columns that it truly belongs to
     categorical: np.ndarray  # (C,) bool
     studied: np.ndarray  # (C,) z scores: how well studied a column is, which may go with its mattering
@@ -35,12 +36,18 @@ def from_mixture(rng: Generator, mixture: Mixture) -> float:
     return log_uniform(rng, *ranges[rng.choice(len(ranges), p=probabilities) if len(ranges) > 1 else 0])
 
 
-def one_of(rng: Generator, probabilities: dict[str, float]) -> str:
+def one_of(rng: Generator, probabilities: Mapping[str, float]) -> str:
     return str(rng.choice(list(probabilities), p=list(probabilities.values())))
 
 
 def normal(rng: Generator, *shape: int) -> np.ndarray:
     return rng.standard_normal(shape, dtype=np.float32)
+
+
+def cheap_normal(rng: Generator, rows: int, columns: int) -> np.ndarray:
+    """Rows cut at random from one long draw. They overlap, but never column on column, so they are uncorrelated."""
+    windows = np.lib.stride_tricks.sliding_window_view(normal(rng, 4 * (columns + rows)), columns)
+    return windows[rng.choice(len(windows), rows, replace=False)]
 
 
 def log_normal(rng: Generator, spread: float, *shape: int) -> np.ndarray:
@@ -61,6 +68,23 @@ def class_shares(rng: Generator, classes: int, smallest: float) -> np.ndarray:
 
 def labels_with_shares(rng: Generator, shares: np.ndarray, rows: int) -> np.ndarray:
     return rng.permutation(np.searchsorted(np.cumsum(shares)[:-1], (np.arange(rows) + 0.5) / rows))
+
+
+def draw_labels(rng: Generator, rows: int, classes: int, smallest: float) -> np.ndarray:
+    """The smallest class has about `smallest` of an even share. With 0 classes, liabilities."""
+    if not classes:
+        return standardise(normal(rng, rows))
+    return labels_with_shares(rng, class_shares(rng, classes, smallest / classes), rows)
+
+
+def stratified_order(rng: Generator, labels: np.ndarray, support: int) -> np.ndarray:
+    """Rows in an order whose first `support` have the class shares of the whole, as in a stratified fold."""
+    if labels.dtype.kind == "f":
+        return rng.permutation(len(labels))
+    by_class = np.lexsort((rng.random(len(labels)), labels))
+    chosen = np.zeros(len(labels), bool)
+    chosen[((np.arange(support) + rng.random()) * len(labels) / support).astype(int)] = True
+    return np.r_[rng.permutation(by_class[chosen]), by_class[~chosen]]
 
 
 def mislabel(rng: Generator, labels: np.ndarray, share: float) -> np.ndarray:

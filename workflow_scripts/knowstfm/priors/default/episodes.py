@@ -1,76 +1,23 @@
 """Sizes, splits and selection: from simulated tables to the episodes that pretraining reads."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from numpy.random import Generator
 
+from knowstfm.evidence.pooling import pool
 from knowstfm.models.task import Episode, Task
-from knowstfm.priors.default.draws import Mixture, Range, SimulatedTable, from_mixture, log_uniform, one_of, standardise
-from knowstfm.priors.default.expression import Expression, Pathways
-from knowstfm.priors.default.knowledge import Knowledge
-from knowstfm.priors.default.records import Records
+from knowstfm.priors.default.draws import from_mixture, log_uniform, one_of, stratified_order
+from knowstfm.priors.default.families import FAMILIES, MIXTURES, Family
+from knowstfm.priors.default.travels import QUERIES_AT_HOME, Journey, Travels
+from knowstfm.targets.base import Target
 from knowstfm.targets.classes import ClassTarget
+from knowstfm.targets.continuous import ContinuousTarget
+from knowstfm.targets.survival import SurvivalTarget
 
 # Rough multiply-adds, so that an episode of large tables holds fewer of them.
 EPISODE_WORK, TABLE_WORK, CELL_WORK, ROW_PAIR_WORK, FOCUS_WORK, FOCUS_COLUMNS = 1.2e8, 5e6, 500, 400, 25, 64
-
-
-@dataclass(frozen=True)
-class Shortlist:
-    """Columns as a selection on the support rows leaves them: some of the seemingly best, and some at random."""
-
-    candidates: Range = (3, 60)  # for each column that is kept
-    max_candidates: int = 4000
-    score_scatter: Range = (0, 0.5)
-    best_shares: tuple[float, ...] = (0.25, 0.5, 1)
-
-    def choose(self, rng: Generator, support: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-        members = np.eye(labels.max() + 1)[labels]
-        score = (np.square(members.T @ standardise(np.nan_to_num(support))) / members.sum(0)[:, None]).sum(0)
-        order = np.argsort(-score * np.exp(rng.normal(0, rng.uniform(*self.score_scatter), len(score))))
-        best = int(count * rng.choice(self.best_shares))
-        return np.r_[order[:best], rng.permutation(order[best:])[: count - best]]
-
-
-@dataclass(frozen=True)
-class Family:
-    share: float  # of the episodes
-    columns: Mixture
-    graph_probability: float
-    simulator: Expression | Records = field(default_factory=Expression)
-    knowledge: Knowledge = field(default_factory=Knowledge)
-    shortlist: Shortlist | None = None
-    support: Mixture = ((0.92, (10, 180)), (0.08, (5, 400)))
-    max_cells: float = 1.2e6  # of the support
-    queries: int = 64
-    binary_probability: float = 0.6
-    classes: Mixture = ((0.9, (3, 9)), (0.1, (3, 16)))
-    min_rows_per_class: int = 3  # on average, in the support
-    scaled_probability: float = 0.1  # that the columns are scaled before they reach the model
-
-
-RECORD_ROWS = ((0.18, (6, 80)), (0.81, (80, 700)), (0.01, (700, 1300)))
-RECORD_COLUMNS = ((0.85, (5, 50)), (0.15, (1, 250)))
-# Most of the signal is in pathways, where a graph can find it.
-PATHWAY_LED = Expression(pathways=Pathways(coherence=(0.05, 1)), signal_odds=(4, 0.2, 0.3), realistic_probability=0.5)
-FAMILIES = {
-    "records": Family(
-        share=0.58,
-        columns=RECORD_COLUMNS,
-        graph_probability=0.12,
-        simulator=Records(),
-        support=RECORD_ROWS,
-        queries=128,
-        scaled_probability=0,
-    ),
-    "transcriptome": Family(share=0.24, columns=((1, (1000, 20_000)),), graph_probability=0.2, queries=48),
-    "pathways": Family(share=0.12, columns=((1, (30, 2000)),), graph_probability=0.9, simulator=PATHWAY_LED),
-    "shortlist": Family(
-        share=0.06, columns=((1, (20, 500)),), graph_probability=0.5, shortlist=Shortlist(), scaled_probability=0.5
-    ),
-}
 
 
 @dataclass(frozen=True)
@@ -78,11 +25,19 @@ class EpisodeShape:
     """What the tables of one episode share."""
 
     family: Family
+    target: Target
     support: int
     queries: int
     columns: int
-    classes: int
+    origin: str
     with_graph: bool
+    with_evidence: bool
+    with_covariates: bool
+
+    @property
+    def classes(self) -> int:
+        """0 for an endpoint without classes."""
+        return self.target.outputs if isinstance(self.target, ClassTarget) else 0
 
     @property
     def work(self) -> float:
@@ -91,64 +46,113 @@ class EpisodeShape:
         return rows * self.support * per_pair + rows * self.columns * CELL_WORK + TABLE_WORK
 
 
-def sample(rng: Generator, tables: int, family: str | None = None) -> Episode:
+@dataclass(frozen=True)
+class DrawnTable:
+    """One table of a `Task`, with its support rows first."""
+
+    values: np.ndarray
+    labels: np.ndarray
+    categorical: np.ndarray
+    links: np.ndarray | None = None  # (2, n) ends
+    evidence: np.ndarray | None = None
+    covariates: np.ndarray | None = None
+    cohort: np.ndarray | None = None
+
+
+def sample(rng: Generator, tables: int, family: str | None = None, mixture: str = "all") -> Episode:
     """Up to `tables` tables of one random shape."""
-    shape = draw_shape(rng, FAMILIES[family or one_of(rng, {name: each.share for name, each in FAMILIES.items()})])
+    shape = draw_shape(rng, FAMILIES[family or one_of(rng, MIXTURES[mixture])])
     drawn = [draw_table(rng, shape) for _ in range(int(np.clip(round(EPISODE_WORK / shape.work), 1, tables)))]
-    values = torch.from_numpy(np.stack([table.values for table, _ in drawn]).astype(np.float32, copy=False))
-    labels = torch.from_numpy(np.stack([table.labels for table, _ in drawn]))
-    categorical = torch.from_numpy(np.stack([table.categorical for table, _ in drawn]))
-    graph = None
-    if shape.with_graph:
-        ends = np.hstack([np.vstack([np.full(each.shape[1], index), each]) for index, (_, each) in enumerate(drawn)])
+
+    def stacked(name: str) -> torch.Tensor:
+        joined = torch.from_numpy(np.stack([getattr(table, name) for table in drawn]))
+        return joined.float() if joined.is_floating_point() else joined
+
+    optional = ("categorical", "evidence", "covariates", "cohort")
+    extras: dict = {name: stacked(name) for name in optional if getattr(drawn[0], name) is not None}
+    if links := [table.links for table in drawn if table.links is not None]:
+        ends = np.hstack([np.vstack([np.full(each.shape[1], index), each]) for index, each in enumerate(links)])
         size = (len(drawn), shape.columns, shape.columns)
         graph = torch.sparse_coo_tensor(torch.from_numpy(ends), torch.ones(ends.shape[1]), size, check_invariants=False)
-        graph = graph.coalesce()
-    split = shape.support
-    task = Task(values[:, :split], labels[:, :split], values[:, split:], ClassTarget(shape.classes), graph, categorical)
-    return Episode(task, labels[:, split:])
+        extras["graph"] = graph.coalesce()
+    values, labels, split = stacked("values"), stacked("labels"), shape.support
+    task = Task(values[:, :split], labels[:, :split], values[:, split:], shape.target, **extras)
+    return Episode(replace(task, other_platform=shape.origin != QUERIES_AT_HOME), labels[:, split:])
 
 
 def draw_shape(rng: Generator, family: Family) -> EpisodeShape:
     classes = 2 if rng.random() < family.binary_probability else int(from_mixture(rng, family.classes))
-    support = from_mixture(rng, family.support)
+    targets = {"classes": ClassTarget(classes), "continuous": ContinuousTarget(), "survival": SurvivalTarget()}
+    kind, support = one_of(rng, family.targets), from_mixture(rng, family.support)
     columns = int(min(from_mixture(rng, family.columns), family.max_cells / support))
-    rows = max(int(support), family.min_rows_per_class * classes)
-    return EpisodeShape(family, rows, family.queries, columns, classes, rng.random() < family.graph_probability)
+    rows = max(int(support), family.min_rows_per_class * classes if kind == "classes" else family.min_endpoint_rows)
+    queries, origin = round(rng.uniform(*family.queries)), one_of(rng, family.origins)
+    chances = family.graph_probability, family.evidence_probability, family.covariate_probability
+    return EpisodeShape(family, targets[kind], rows, queries, columns, origin, *(rng.random(3) < chances).tolist())
 
 
-def draw_table(rng: Generator, shape: EpisodeShape) -> tuple[SimulatedTable, np.ndarray]:
-    """A table with its support rows first, and the ends (2, n) of its graph's links."""
-    family, shortlist, columns = shape.family, shape.family.shortlist, shape.columns
+def draw_table(rng: Generator, shape: EpisodeShape) -> DrawnTable:
+    family, support = shape.family, shape.support
+    while True:
+        journey, table = draw_rows(rng, shape)
+        if not shape.classes or len(np.unique(table.labels[:support])) == shape.classes:
+            break
+    labels = table.labels
+    if shape.with_covariates:
+        clinical, are_categories, labels = family.covariates.draw(rng, labels)
+    if not shape.classes:
+        labels = (family.values if isinstance(shape.target, ContinuousTarget) else family.times).observe(
+            rng, labels, support
+        )
+    table = replace(table, labels=labels)
+    if journey is not None and isinstance(family.simulator, Travels):
+        members = memberships(shape, labels)
+        values, cohort = family.simulator.arrive(rng, journey, members, shape.origin)
+        evidence = pool(journey.findings, values[:support], members[:support]).stacked() if journey.findings else None
+        table = replace(table, values=values, cohort=cohort, evidence=evidence)
+    if family.scaled_probability and rng.random() < family.scaled_probability:
+        table = replace(table, values=table.values / (np.nan_to_num(table.values[:support]).std(0) + 1e-6))
+    if shape.with_covariates:  # they take the place of the last genes
+        are_covariates = np.arange(shape.columns) >= shape.columns - clinical.shape[1]
+        table.values[:, are_covariates], table.categorical[are_covariates] = clinical, are_categories
+        for of_genes in (None if table.evidence is None else table.evidence[:-1], table.cohort):
+            if of_genes is not None:
+                of_genes[:, are_covariates] = 0
+        table = replace(table, covariates=are_covariates)
+    for column in np.flatnonzero(table.categorical):
+        table.values[:, column] = by_frequency(table.values[:, column], support)
+    return table
+
+
+def draw_rows(rng: Generator, shape: EpisodeShape) -> tuple[Journey | None, DrawnTable]:
+    """The values as they were measured, with classes or liabilities as their labels."""
+    family, simulator, shortlist, columns = shape.family, shape.family.simulator, shape.family.shortlist, shape.columns
+    if isinstance(simulator, Travels):
+        sizes = shape.support, shape.queries, columns, shape.classes
+        journey = simulator.draw(rng, *sizes, shape.origin, shape.with_evidence)
+        return journey, DrawnTable(journey.values, journey.labels, np.zeros(columns, bool))
     if shortlist:
         columns = min(int(columns * log_uniform(rng, *shortlist.candidates)), shortlist.max_candidates)
-    while True:
-        table = family.simulator.draw(rng, shape.support + shape.queries, columns, shape.classes)
-        order = stratified_order(rng, table.labels, shape.support)
-        if len(np.unique(table.labels[order[: shape.support]])) == shape.classes:
-            break
+    table = simulator.draw(rng, shape.support + shape.queries, columns, shape.classes)
+    order = stratified_order(rng, table.labels, shape.support)
     values, labels = table.values[order], table.labels[order]
     kept: slice | np.ndarray = slice(None)
     if shortlist:
         kept = shortlist.choose(rng, values[: shape.support], labels[: shape.support], shape.columns)
-    values, categorical = values[:, kept], table.categorical[kept]
-    if family.scaled_probability and rng.random() < family.scaled_probability:
-        values = values / (np.nan_to_num(values[: shape.support]).std(0) + 1e-6)
-    for column in np.flatnonzero(categorical):
-        values[:, column] = by_frequency(values[:, column], shape.support)
-    ends = np.empty((2, 0), int)
+    links = None
     if shape.with_graph:
-        graph = family.knowledge.draw(rng, table.groups, table.studied)
-        ends = np.array(graph[kept][:, kept].nonzero(), dtype=int)
-    return replace(table, values=values, labels=labels, categorical=categorical), ends
+        links = np.array(family.knowledge.draw(rng, table.groups, table.studied)[kept][:, kept].nonzero(), dtype=int)
+    return None, DrawnTable(values[:, kept], labels, table.categorical[kept], links)
 
 
-def stratified_order(rng: Generator, labels: np.ndarray, support: int) -> np.ndarray:
-    """Rows in an order whose first `support` have the class shares of the whole, as in a stratified fold."""
-    by_class = np.lexsort((rng.random(len(labels)), labels))
-    chosen = np.zeros(len(labels), bool)
-    chosen[((np.arange(support) + rng.random()) * len(labels) / support).astype(int)] = True
-    return np.r_[rng.permutation(by_class[chosen]), by_class[~chosen]]
+def memberships(shape: EpisodeShape, labels: np.ndarray) -> np.ndarray:
+    """Of all rows. The queries' serve only to mimic the estimate of their cohort's class shares."""
+    own, together = (
+        shape.target.memberships(torch.from_numpy(each)[None])[0].float().numpy()
+        for each in (labels[: shape.support], labels)
+    )
+    shift = 0 if shape.classes else own.mean(0) - together[: shape.support].mean(0)
+    return np.vstack([own, together[shape.support :] + shift])
 
 
 def by_frequency(codes: np.ndarray, support: int) -> np.ndarray:

@@ -30,8 +30,13 @@ class Programmes:
 
     def draw(self, rng: Generator, labels: np.ndarray, classes: int) -> np.ndarray:
         """(R, programmes)"""
+        if classes:
+            states = np.eye(classes, dtype=np.float32)[labels]
+        else:  # one programme rises with the liability and one falls, and subtypes go loosely with it
+            states, classes = (1 + np.outer(labels, [-1, 1])) / 2, 2
+            labels = (labels + normal(rng, len(labels)) > 0).astype(int)
         rows, count = len(labels), self.subtypes * classes
-        states = np.eye(classes, dtype=np.float32)[labels] * log_normal(rng, rng.uniform(*self.class_scatter), classes)
+        states = states * log_normal(rng, rng.uniform(*self.class_scatter), classes)
         if classes > 2:
             member = rng.random((classes, self.families)) < self.family_probability
             states = np.hstack([states, (member * rng.uniform(*self.family_strength, self.families))[labels]])
@@ -180,9 +185,18 @@ class Expression:
     mislabelled_share: Range = (0, 0.25)
 
     def draw(self, rng: Generator, rows: int, genes: int, classes: int) -> SimulatedTable:
-        labels = draws.labels_with_shares(rng, draws.class_shares(rng, classes, self.smallest_class / classes), rows)
-        states = self.programmes.draw(rng, labels, classes)
-        strength, realistic = log_uniform(rng, *self.strength), rng.random() < self.realistic_probability
+        labels = draws.draw_labels(rng, rows, classes, self.smallest_class)
+        realistic = rng.random() < self.realistic_probability
+        values, groups, studied = self.biology(rng, self.programmes.draw(rng, labels, classes), genes, realistic)
+        values = self.assay.measure(rng, values) if realistic else values + normal(rng, rows, genes)
+        labels = self.mislabelled(rng, labels)
+        return SimulatedTable(self.assay.report(rng, values), labels, groups, np.zeros(genes, bool), studied)
+
+    def biology(
+        self, rng: Generator, states: np.ndarray, genes: int, realistic: bool
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """What the genes share, without noise; with a `SimulatedTable`'s `groups` and `studied`."""
+        strength = log_uniform(rng, *self.strength)
         in_pathways, in_factors, in_genes = np.sqrt(rng.dirichlet(self.signal_odds))
         pathways, groups = self.pathways.draw(rng, states, genes, strength * in_pathways)
         factors, loadings = self.factors.draw(rng, states, genes, strength * in_factors)
@@ -191,9 +205,9 @@ class Expression:
         odds, shape = np.exp(studied * max(rng.uniform(*self.study_bias), 0)), (states.shape[1], genes)
         markers = normal(rng, *shape) * log_normal(rng, rng.uniform(*self.marker_scatter), *shape)
         effect = float(strength * in_genes * self.marker_effect * (share * genes) ** CROWDING)
-        markers *= (rng.random(shape, np.float32) < share * odds / odds.mean()) * effect
-        values = pathways + np.hstack([factors, states]) @ np.vstack([loadings, markers])
-        values = self.assay.measure(rng, values) if realistic else values + normal(rng, rows, genes)
+        markers *= (rng.random(shape, np.float32) < share * odds / odds.mean()) * np.float32(effect)
+        return pathways + np.hstack([factors, states]) @ np.vstack([loadings, markers]), groups, studied
+
+    def mislabelled(self, rng: Generator, labels: np.ndarray) -> np.ndarray:
         wrong = rng.uniform(*self.mislabelled_share) * (rng.random() < self.mislabel_probability)
-        labels = draws.mislabel(rng, labels, wrong)
-        return SimulatedTable(self.assay.report(rng, values), labels, groups, np.zeros(genes, bool), studied)
+        return labels if labels.dtype.kind == "f" else draws.mislabel(rng, labels, wrong)

@@ -80,6 +80,8 @@ class Labelling:
     def assign_classes(self, rng: Generator, scores: np.ndarray, shares: np.ndarray, signal: float) -> np.ndarray:
         """Grades along one noisy score, or the class whose own score wins; `signal` is in logits per deviation."""
         rows, classes = scores.shape
+        if not len(shares):  # no classes were asked for
+            return scores[:, 0].astype(np.float32)
         if classes == 2 or rng.random() < self.graded_probability:
             noisy = signal * scores[:, 0] + rng.logistic(size=rows)
             return np.searchsorted(np.cumsum(shares)[:-1], (noisy.argsort().argsort() + 0.5) / rows)

@@ -12,6 +12,7 @@ from knowstfm.priors.default.outcomes import Labelling
 from knowstfm.priors.default.recording import Recording
 
 LABEL_ROLES = {"outcome": 0.48, "cause": 0.36, "network": 0.16}
+LIABILITY_ROLES = {"outcome": 0.8, "network": 0.2}
 BENDS: list[Callable] = [np.tanh, np.abs, np.sin, np.sign, np.positive, lambda inputs: inputs.clip(0)]
 
 
@@ -132,8 +133,10 @@ class Records:
 
     def draw(self, rng: Generator, rows: int, columns: int, classes: int) -> SimulatedTable:
         """The label is an outcome of the columns, their cause, or one more node of the network that makes them."""
-        shares = draws.class_shares(rng, classes, max(self.smallest_class / classes, self.min_class_rows / rows))
-        role = draws.one_of(rng, LABEL_ROLES)
+        shares, role = np.empty(0), draws.one_of(rng, LABEL_ROLES if classes else LIABILITY_ROLES)
+        if classes:
+            shares = draws.class_shares(rng, classes, max(self.smallest_class / classes, self.min_class_rows / rows))
+        classes = max(classes, 1)
         factors = int(log_uniform(rng, 1, columns + 1))
         member = rng.random((factors, columns)) < log_uniform(rng, *self.factors_per_column) / factors
         loadings = member * normal(rng, factors, columns) * log_normal(rng, self.factor_scatter, factors, 1)
@@ -153,7 +156,8 @@ class Records:
             scores = self.labelling.risk_scores(rng, inputs, values, categorical, classes)
             scores += normal(rng, family.max() + 1, classes)[family] * rng.uniform(*self.root_family_effect) ** 2
             labels = self.labelling.assign_classes(rng, scores, shares, log_uniform(rng, *self.outcome_signal))
-        wrong = rng.uniform(*self.root_mislabelled_share) ** 2 * (rng.random() < self.mislabel_probability)
-        labels = draws.mislabel(rng, labels, wrong)
-        values = self.recording.leave_gaps(rng, values, labels)
+        if len(shares):
+            wrong = rng.uniform(*self.root_mislabelled_share) ** 2 * (rng.random() < self.mislabel_probability)
+            labels = draws.mislabel(rng, labels, wrong)
+        values = self.recording.leave_gaps(rng, values, labels if len(shares) else (labels > 0).astype(int))
         return SimulatedTable(values, labels, np.array(member.T.nonzero()), categorical, normal(rng, columns))

@@ -1,0 +1,56 @@
+"""Pooled cohorts without their offsets. Shapes: R rows, C genes, K classes, G batches."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from knowstfm.features.platforms import column_means, deviations, typical
+
+MIN_ROWS_FOR_GAIN = 8
+RIDGE = 1e-3  # of the class effects, which batches of one class leave open
+
+
+@dataclass(frozen=True)
+class BatchOffsets:
+    """Each gene is centred in each batch, so only differences within a batch are learnt.
+
+    That also centres a batch that is mostly cases. A gene whose class effect within the batches is beyond chance gets
+    that part back. Giving it back to every gene, as a linear model would, lets chance effects name the batch.
+    """
+
+    centres: np.ndarray  # (G, C), NaN where a batch lacks the gene
+    gains: np.ndarray  # (G,)
+    anchors: np.ndarray  # (G, C)
+
+    @classmethod
+    def fit(cls, rows: np.ndarray, memberships: np.ndarray, batches: np.ndarray) -> Self:
+        """`batches` (R,) are codes from 0."""
+        members = [batches == code for code in range(batches.max() + 1)]
+        centres = np.array([np.where(np.isnan(rows[each]).all(0), np.nan, column_means(rows[each])) for each in members])
+        sizes, spreads = np.bincount(batches), np.array([typical(deviations(rows[each])[1]) for each in members])
+        largest = sizes.argmax()  # all are brought to its scale
+        gains = np.where(sizes >= MIN_ROWS_FOR_GAIN, spreads[largest] / spreads, 1)
+        levels = np.where(np.isnan(centres[largest]), column_means(centres), centres[largest])
+        mixes = np.array([memberships[each].mean(axis=0) for each in members])
+        centred = np.nan_to_num((rows - centres[batches]) * gains[batches, None])
+        effects = _credible_effects(centred, memberships - mixes[batches], len(rows) - len(members))
+        return cls(centres, gains, levels + (mixes - mixes[largest]) @ effects)
+
+    def __call__(self, rows: np.ndarray, batches: np.ndarray) -> np.ndarray:
+        return (rows - self.centres[batches]) * self.gains[batches, None] + self.anchors[batches]
+
+    def nearest(self, rows: np.ndarray) -> np.ndarray:
+        """The batch whose means each row is closest to."""
+        distances = [np.ma.masked_invalid(np.abs(rows - each)).mean(axis=1) for each in self.centres]
+        return (np.ma.stack(distances).filled(np.inf) * self.gains[:, None]).argmin(axis=0)
+
+
+def _credible_effects(centred: np.ndarray, labels: np.ndarray, freedom: int) -> np.ndarray:
+    """(K, C): least squares, shrunk to 0 for a gene that is no better than the best of C noise genes would be."""
+    classes, products = labels.shape[1], labels.T @ centred
+    effects = np.linalg.solve(labels.T @ labels + RIDGE * np.eye(classes), products)
+    explained = (effects * products).sum(axis=0)
+    noise = (np.square(centred).sum(axis=0) - explained).clip(min=0) / max(freedom - classes + 1, 1)
+    by_chance = (2 * np.log(centred.shape[1]) + 2 * (classes - 1)) * np.maximum(noise, typical(noise))
+    return effects * (1 - by_chance / np.maximum(explained, by_chance))

@@ -1,0 +1,132 @@
+"""Bringing genes that another platform measured to the training rows' scale. No label of a new row is read here.
+
+Shapes: R training rows, N new rows, C genes that both sides have, K classes.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+TREND_DEGREE = 3
+MAX_LOG_RATIO = 1.5  # of a gene's deviations on the two platforms
+ROWS_FOR_HALF_TRUST = 6  # a deviation or a correlation of so few new rows counts by half
+TINY = 1e-9
+
+
+@dataclass(frozen=True)
+class Bridge:
+    """It reads only the order of a row's genes, which no logarithm, unit or compression changes."""
+
+    quantiles: np.ndarray  # (C,): the mean of the sorted training rows
+    levels: np.ndarray  # (C,): each gene's mean, once the rows have those quantiles
+    trends: np.ndarray  # (C, TREND_DEGREE + 1): orthonormal polynomials in the rank of that level
+
+    @classmethod
+    def fit(cls, training: np.ndarray) -> tuple[Self, np.ndarray]:
+        """The bridge, and the training rows as it would bring them over."""
+        quantiles = np.sort(filled(training), axis=1).mean(axis=0)
+        rows = with_quantiles(training, quantiles)
+        levels = column_means(rows)
+        ranks = levels.argsort().argsort() / len(levels) - 0.5
+        bridge = cls(quantiles, levels, np.linalg.qr(np.vander(ranks, TREND_DEGREE + 1))[0].astype(rows.dtype))
+        return bridge, bridge.without_trend(rows)
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        """Each row by itself."""
+        return self.without_trend(with_quantiles(rows, self.quantiles))
+
+    def without_trend(self, rows: np.ndarray) -> np.ndarray:
+        """The brightest genes of one platform are on average less bright on another, which says nothing of a sample."""
+        return rows - np.nan_to_num(rows - self.levels) @ self.trends @ self.trends.T
+
+
+def with_quantiles(rows: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
+    """Each row's values replaced by the quantiles of their ranks. Ties, such as zero counts, share their mean."""
+    result = np.full(rows.shape, np.nan, quantiles.dtype)
+    for row, replaced in zip(np.ascontiguousarray(rows), result, strict=True):
+        measured = np.flatnonzero(~np.isnan(row))
+        order, values = measured[row[measured].argsort()], quantiles
+        if not len(order):
+            continue
+        if len(order) < len(row):
+            values = np.interp(np.linspace(0, len(row) - 1, len(order)), np.arange(len(row)), quantiles)
+        starts = np.flatnonzero(np.diff(row[order], prepend=-np.inf))
+        sizes = np.diff(starts, append=len(order))
+        replaced[order] = np.repeat(np.add.reduceat(values, starts) / sizes, sizes)
+    return result
+
+
+def column_means(rows: np.ndarray) -> np.ndarray:
+    """Over the measured values, and 0 where there is none."""
+    if not np.isnan(means := rows.mean(axis=0)).any():
+        return means
+    return (np.nansum(rows, axis=0) / (~np.isnan(rows)).sum(axis=0).clip(min=1)).astype(rows.dtype)
+
+
+def filled(rows: np.ndarray) -> np.ndarray:
+    gaps = np.isnan(rows)
+    return np.where(gaps, column_means(rows), rows) if gaps.any() else rows
+
+
+def deviations(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows less their column's mean, with 0 for a gap, and each column's standard deviation."""
+    centred = filled(rows) - column_means(rows)
+    return centred, np.sqrt(np.square(centred).sum(axis=0) / max(len(rows) - 1, 1))
+
+
+def typical(spreads: np.ndarray) -> float:
+    """The median among the genes that vary at all."""
+    return float(np.median(spreads[spreads > TINY])) if (spreads > TINY).any() else 1.0
+
+
+def replication(training: np.ndarray, memberships: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """(3, C): how well each gene of a new cohort behaves as in training. A probe that fails there is low in all three.
+
+    They are the log ratio of its deviations, how far it keeps its correlations with the informative genes, and how
+    far it moves with the other genes' call, in its own direction.
+    """
+    (known, known_spread), (other, other_spread) = deviations(training), deviations(new)
+    ratios = [spread / typical(spread) + 0.1 for spread in (other_spread, known_spread)]
+    log_ratio = np.log(ratios[0] / ratios[1]).clip(-MAX_LOG_RATIO, MAX_LOG_RATIO)
+    known, other = known / (known_spread + typical(known_spread)), other / (other_spread + typical(other_spread))
+    effects = ((memberships - memberships.mean(axis=0)) / memberships.sum(axis=0)).T.astype(known.dtype) @ known
+    effects -= effects.mean(axis=0)
+    sizes = np.sqrt(np.square(effects).sum(axis=0)) + TINY
+
+    def profile_products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return (((first * sizes**2) @ second.T @ second) * first).sum(axis=0)
+
+    lengths = [np.sqrt(profile_products(each, each).clip(min=0)) for each in (known, other)]
+    kept = profile_products(known, other) / (lengths[0] * lengths[1] + TINY)
+    calls = other @ (effects * sizes).T  # (N, K)
+    along = (calls.T @ other * effects).sum(axis=0) / sizes
+    follows = along / (np.linalg.norm(calls) * np.linalg.norm(other, axis=0) + TINY)
+    trust = (len(new) - 1) / (len(new) - 1 + ROWS_FOR_HALF_TRUST)
+    return trust * np.stack([2 * log_ratio, 3 * kept, 3 * follows])
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """One cohort's offsets and gains, for rows that have crossed the bridge."""
+
+    centre: np.ndarray  # (C,): the cohort's means
+    gains: np.ndarray
+    anchor: np.ndarray  # where the training platform would have measured those means
+
+    @classmethod
+    def fit(cls, training: np.ndarray, memberships: np.ndarray, new: np.ndarray, mix: np.ndarray) -> Self:
+        """`mix` (K,) sums to 1, and says where the cohort's mean lies among the training classes' means."""
+        centred, (_, spread) = deviations(training)[0], deviations(new)
+        means = (memberships / memberships.sum(axis=0)).T @ centred
+        within = deviations(centred - memberships @ means)[1]
+        between = mix.clip(min=0) @ np.square(means - mix @ means)
+        # Padded, so that a gene that has gone quiet is not blown up into noise.
+        expected, found = (each + typical(each) for each in (np.sqrt(within**2 + between), spread))
+        overall = typical(expected) / typical(found)
+        trust = (len(new) - 1) / (len(new) - 1 + ROWS_FOR_HALF_TRUST)
+        gains = overall * (expected / found / overall) ** trust if len(new) > 1 else np.ones_like(found)
+        return cls(column_means(new), gains, column_means(training) + mix @ means)
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        return (rows - self.centre) * self.gains + self.anchor
