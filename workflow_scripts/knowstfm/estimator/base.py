@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -14,8 +15,16 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from knowstfm.adapt.finetune import TuningJob, TuningReport, finetune_many
-from knowstfm.estimator.columns import find_covariates, fit_encoder, keep_columns, pool_evidence, project_graph
-from knowstfm.estimator.fitted import FittedTable, TrainingRows
+from knowstfm.estimator.columns import (
+    find_covariates,
+    fit_encoder,
+    keep_columns,
+    looks_like_expression,
+    pool_evidence,
+    project_graph,
+    remove_batches,
+)
+from knowstfm.estimator.fitted import FittedTable, TrainingRows, find_genes
 from knowstfm.estimator.inputs import (
     as_pandas,
     as_table,
@@ -26,11 +35,22 @@ from knowstfm.estimator.inputs import (
     in_fitted_order,
     resolve_model,
 )
-from knowstfm.estimator.new_rows import TrainingRange, encode_new_rows, shared_columns
+from knowstfm.estimator.new_cohort import (
+    aligned_to,
+    control_memberships,
+    fewest_to_align,
+    require_enough,
+    with_shared_columns,
+)
+from knowstfm.estimator.new_rows import TrainingRange, by_name, encode_new_rows
 from knowstfm.estimator.parameters import Parameters
+from knowstfm.estimator.reader import Reader
+from knowstfm.estimator.row_by_row import RowByRow
 from knowstfm.estimator.storage import read_model, write_model
 from knowstfm.evidence.sources import load_evidence
+from knowstfm.features.likeness import Likeness
 from knowstfm.features.normalisation import Measurement
+from knowstfm.features.platforms import FEWEST_TO_BRIDGE
 from knowstfm.io.messages import listed
 from knowstfm.models.backbone import Backbone, Predictor
 from knowstfm.models.device import choose_device
@@ -43,7 +63,7 @@ class KnowsTFMEstimator(Parameters):
 
     _target_type: type[Target]
 
-    def fit(self, X: Any, y: ArrayLike, measurement: Measurement | None = None) -> Self:
+    def fit(self, X: Any, y: ArrayLike, measurement: Measurement | None = None, batches: Any = None) -> Self:
         """Encode and select columns, bring the graph and evidence to them, tune if asked, and keep the rows as context.
 
         Parameters
@@ -54,13 +74,75 @@ class KnowsTFMEstimator(Parameters):
             The labels, the numbers, or the events and times. A series or data frame must be in the order of X.
         measurement : Measurement, optional
             How X was normalised, so that raw samples can be treated alike. `knowstfm fit` gives it.
+        batches : array-like of shape (samples,), optional
+            The cohort or run of each row. Their offsets are removed, so that only differences within them are learnt.
 
         Returns
         -------
         self
         """
-        fit_together([self], [X], [y], measurement)
+        fit_together([self], [X], [y], measurement, [batches])
         return self
+
+    def for_cohort(self, X: Any, y: Any = None) -> Self:
+        """A fitted copy for a new cohort as a whole: for its genes, its offsets and its unknown class shares.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (samples, columns)
+            On any platform or scale. A data frame may lack some of the columns, and have others.
+        y : array-like of shape (samples,), optional
+            The outcomes of a few controls, which settle the offset, and None or NaN for the other rows.
+
+        Returns
+        -------
+        A new estimator. Its `cohort_notes_` say what was done, and `adapted_` whether the cohort needed aligning.
+        """
+        check_is_fitted(self)
+        X, y = as_pandas(X), as_pandas(y)
+        check_row_order(X, y)
+        has_names = isinstance(X, pd.DataFrame) and X.columns.isin(self._table.columns).any()
+        table = as_table(X) if has_names else self._table_of(X)[1].set_axis(self._table.columns, axis=1)
+        return self._for_cohort(table, y, False, None, [])
+
+    def for_new_samples(
+        self,
+        features: pd.DataFrame,
+        scale: str | None,
+        align: bool | None,
+        max_missing: float | None,
+        notes: list[str],
+        controls: Any = None,
+    ) -> Self:
+        """`for_cohort` as the commands call it, for the normalised `features` of a file.
+
+        Parameters
+        ----------
+        features : data frame
+        scale : {"counts", "linear", "log"} or None
+            What their file held. Counts are normalised again, over the genes that both cohorts have.
+        align : bool or None
+            Whether to remove the cohort's offsets. None does so where its genes differ from the training rows'.
+        max_missing : float or None
+            The share of the columns, and of their importance, that may be absent.
+        notes : list of str
+            What was done is added to it.
+        controls : array-like, optional
+            As `y` in `for_cohort`.
+        """
+        fitted = self._table
+        require_enough(fitted, features, self._predictor, max_missing, notes)
+        # Other units in a general table are the user's to convert, since aligning assumes the training mix of outcomes.
+        if align is None and controls is None and (self.allow_shift or not fitted.genes.any()):
+            align = False
+        are_counts = fitted.measurement is not None and scale == fitted.measurement.scale == "counts"
+        return self._for_cohort(features, controls, are_counts, align, notes)
+
+    @property
+    def adapted_(self) -> bool:
+        """Whether `for_cohort` has aligned it to a cohort."""
+        check_is_fitted(self)
+        return self._table.cohort is not None and self._table.cohort.alignment is not None
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -88,8 +170,13 @@ class KnowsTFMEstimator(Parameters):
         check_is_fitted(self)
         return () if self._table.label_name is None else (self._table.label_name,)
 
-    def training_data(self) -> tuple[pd.DataFrame, np.ndarray]:
+    def training_data(self, as_given: bool = False) -> tuple[pd.DataFrame, np.ndarray]:
         """The training rows, as the model holds them. Their ids are not kept.
+
+        Parameters
+        ----------
+        as_given : bool
+            With the offsets of their batches.
 
         Returns
         -------
@@ -99,7 +186,7 @@ class KnowsTFMEstimator(Parameters):
             As `fit` takes it.
         """
         check_is_fitted(self)
-        return self._table.decoded_rows(), self._table.target.to_y(self._table.training.labels.copy())
+        return self._table.decoded_rows(as_given), self._table.target.to_y(self._table.training.labels.copy())
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one safetensors file. It holds the training rows and labels, so share it as you would the data.
@@ -138,27 +225,57 @@ class KnowsTFMEstimator(Parameters):
 
     def _outputs(self, X: Any) -> np.ndarray:
         """The backbone's, (rows, outputs). Each row's depend on that row alone."""
-        check_is_fitted(self)
-        table = in_fitted_order(as_pandas(X), self._table.columns)
-        validate_data(self, table, reset=False, skip_check_array=True)
-        rows = encode_new_rows(self._table, table)
-        if not self.allow_shift:
-            are_dates = [dtype.kind in "mM" for dtype in table.dtypes.iloc[self._table.kept]]
-            self._range.require(rows, partial(self._calls, self._predictor), skipped=are_dates)
-        return self._predictor.outputs(rows).double().cpu().numpy()
+        fitted, table = self._table_of(X)
+        rows, reads_any = encode_new_rows(fitted, table), fitted.is_profile and self.model_.travels
+        if not (self.allow_shift or (self.adapted_ and not fitted.genes.any())):
+            calls = None if reads_any or self.adapted_ else partial(self._calls, self._predictor)
+            are_dates = [dtype.kind in "mM" for dtype in table.dtypes.to_numpy()[fitted.kept]]
+            self._range.require(rows if self.adapted_ else fitted.without_batches(rows), calls, skipped=are_dates)
+        if self.adapted_:
+            return self._reader.outputs(rows)
+        if reads_any and not self.allow_shift:
+            return self._row_by_row.outputs(rows)
+        return self._reader.outputs(fitted.without_batches(rows))
 
-    def _cohort_outputs(
-        self, features: pd.DataFrame, scale: str | None, max_missing: float, align: bool, notes: list[str]
-    ) -> np.ndarray:
-        fitted, rows = shared_columns(self._table, features, scale, self._predictor.importances, max_missing, notes)
-        predictor = self._predictor if fitted is self._table else self.model_.condition(fitted.task())
-        if align:
-            rows = TrainingRange(fitted).aligned(rows)
-            notes.append("Each feature was given its training mean and spread (--align).")
-        elif not self.allow_shift:
-            TrainingRange(fitted).require(rows, partial(self._calls, predictor))
-            notes.append("No shift from the training samples was found that would change the predictions.")
-        return predictor.outputs(rows).double().cpu().numpy()
+    def _table_of(self, X: Any) -> tuple[FittedTable, pd.DataFrame]:
+        """X under the model's columns. A profile of genes, or a cohort that it was fitted to, may lack some of them."""
+        check_is_fitted(self)
+        fitted, X = self._table, as_pandas(X)
+        is_flexible = fitted.cohort is not None or (fitted.is_profile and self.model_.travels)
+        if is_flexible and isinstance(X, pd.DataFrame) and not X.columns.equals(fitted.columns):
+            present = fitted.columns[fitted.kept].isin(X.columns)
+            if present.all() or (present[~fitted.genes].all() and present[fitted.genes].sum() >= FEWEST_TO_BRIDGE):
+                return fitted, by_name(fitted, as_table(X))
+        table = in_fitted_order(X, fitted.columns)
+        validate_data(self, table, reset=False, skip_check_array=True)
+        return fitted, table
+
+    @with_gradients()
+    def _for_cohort(self, table: pd.DataFrame, y: Any, are_counts: bool, align: bool | None, notes: list[str]) -> Self:
+        fitted = with_shared_columns(self._table, table, are_counts, notes)
+        rows = encode_new_rows(fitted, by_name(fitted, table), warn=False)
+        controls = control_memberships(fitted, y, len(rows))
+        if align is None:
+            align = not np.isnan(controls).all() or self._calls_for_aligning(fitted, rows, notes)
+        adapted = copy(self)
+        adapted._adopt(aligned_to(fitted, rows, controls, notes) if align else fitted, self.model_, self.tuning_)
+        adapted.cohort_notes_ = list(notes)
+        return adapted
+
+    def _calls_for_aligning(self, fitted: FittedTable, rows: np.ndarray, notes: list[str]) -> bool:
+        rows = fitted.without_batches(rows)
+        if fitted.is_profile:
+            likeness = Likeness.fit(fitted.training.rows[:, fitted.genes], fitted.strata)
+            difference = likeness.difference(rows[:, fitted.genes])
+        else:
+            difference = TrainingRange(fitted).shift(rows, partial(self._calls, self.model_.condition(fitted.task())))
+        if difference is None:
+            notes.append("The new samples are on the training samples' scale, so each was predicted by itself.")
+            return False
+        notes.append(f"This cohort differs from the training samples: {difference[0].lower()}{difference[1:]}.")
+        if len(rows) < fewest_to_align(fitted):
+            notes.append("It has too few samples to be adapted to as a whole, so each was taken by itself.")
+        return len(rows) >= fewest_to_align(fitted)
 
     def _calls(self, predictor: Predictor, rows: np.ndarray) -> np.ndarray:
         """The stratum that each row is predicted to be in."""
@@ -168,7 +285,7 @@ class KnowsTFMEstimator(Parameters):
         """Refuse a subclass's own settings, where they do not suit the labels."""
 
     def _prepare(
-        self, X: Any, y: Any, measurement: Measurement | None
+        self, X: Any, y: Any, measurement: Measurement | None, batches: Any
     ) -> tuple[FittedTable, Backbone, TuningJob | None]:
         """All of a fit that comes before tuning. It changes nothing, so a refused fit leaves the last one whole."""
         self._check_parameters()
@@ -191,6 +308,14 @@ class KnowsTFMEstimator(Parameters):
         model.check(len(table), min(limit, table.shape[1]), target.outputs, tuning=settings is not None)
 
         encoder, memberships = fit_encoder(table, are_covariates), target.memberships_of(labels)
+        covariates = tuple(table.columns[are_covariates])
+        numeric = ~are_covariates & ~encoder.categorical(np.arange(table.shape[1]))
+        seems_expression = measurement is None and looks_like_expression(table, encoder, np.flatnonzero(numeric))
+        if batches is not None:
+            genes = find_genes(table.columns, encoder, covariates, measurement, seems_expression)
+            check_row_order(X, as_pandas(batches))
+            movable = genes if genes.any() else numeric
+            table, batches = remove_batches(table, encoder, movable, memberships, batches)
         evidence = None if self.evidence is None else load_evidence(self.evidence)
         findings = [] if evidence is None else evidence.findings(table.columns[~are_covariates], target.class_names)
         discoveries_only = self.selection == "auto" and model.weighs_all_columns
@@ -198,13 +323,13 @@ class KnowsTFMEstimator(Parameters):
         graph = None if self.graph is None else project_graph(self.graph, table.columns, kept, are_covariates)
         rows, categorical = encoder.transform(table, kept), encoder.categorical(kept)
         training = TrainingRows(rows, labels, categorical, graph, are_covariates[kept])
-        covariates = tuple(table.columns[are_covariates])
-        fitted = FittedTable(
-            table.columns, target, encoder, kept, dropped, training, measurement, label_name, covariates
-        )
+        about = measurement, label_name, covariates, seems_expression
+        fitted = FittedTable(table.columns, target, encoder, kept, dropped, training, *about)
+        if batches is not None:
+            offsets = batches.offsets.of_columns(np.isin(np.flatnonzero(movable), kept))
+            fitted = replace(fitted, batches=replace(batches, offsets=offsets))
         if evidence is not None:
-            pooled, notes = pool_evidence(evidence, table.columns[kept], training, target)
-            fitted = replace(fitted, training=replace(training, evidence=pooled), evidence_notes=notes)
+            fitted = pool_evidence(evidence, findings, fitted, are_covariates)
         self._check_settings(fitted)
         if settings is None:
             return fitted, model, None
@@ -212,11 +337,13 @@ class KnowsTFMEstimator(Parameters):
         return fitted, model, TuningJob.of(model.prepared(fitted.task()), settings, seed)
 
     def _adopt(self, fitted: FittedTable, model: Backbone, tuning: TuningReport | None) -> None:
-        predictor = model.condition(fitted.task())
+        reader = Reader.fit(fitted, model)
         validate_data(
             self, pd.DataFrame(np.empty((0, len(fitted.columns))), columns=fitted.columns), skip_check_array=True
         )
-        self._table, self._predictor, self._range = fitted, predictor, TrainingRange(fitted)
+        self._table, self._reader, self._predictor = fitted, reader, reader.predictor
+        self._range, self._row_by_row = TrainingRange(fitted), RowByRow(fitted, model, reader)
+        self.cohort_notes_: list[str] = []
         self.measurement_, self.model_, self.tuning_ = fitted.measurement, model, tuning
         self.n_steps_ = tuning.steps if tuning else 0
         self.selected_features_ = fitted.columns[fitted.kept].to_numpy()
@@ -230,6 +357,7 @@ def fit_together(
     tables: Sequence[Any],
     labels: Sequence[ArrayLike],
     measurement: Measurement | None = None,
+    batches: Sequence[Any] | None = None,
 ) -> None:
     """Fit each estimator on its table. They share one `model`, and tuning runs of one shape share their passes.
 
@@ -241,6 +369,8 @@ def fit_together(
         `X` and `y` for each.
     measurement : Measurement, optional
         As in `fit`.
+    batches : sequence, optional
+        As in `fit`, for each.
 
     Examples
     --------
@@ -253,7 +383,8 @@ def fit_together(
     """
     if any((each.model, each.device) != (estimators[0].model, estimators[0].device) for each in estimators):
         raise ValueError("Estimators that are fitted together need the same model and device.")
-    prepared = [each._prepare(X, y, measurement) for each, X, y in zip(estimators, tables, labels, strict=True)]
+    given = zip(estimators, tables, labels, batches or [None] * len(tables), strict=True)
+    prepared = [each._prepare(X, y, measurement, its_batches) for each, X, y, its_batches in given]
     jobs = [job for _, _, job in prepared if job is not None]
     tuned = iter(finetune_many(prepared[0][1], jobs) if jobs else ())
     for each, (fitted, model, job) in zip(estimators, prepared, strict=True):

@@ -5,7 +5,6 @@ from os import PathLike
 from typing import Any, cast
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
@@ -18,6 +17,8 @@ from knowstfm.estimator.inputs import check_row_order
 from knowstfm.io.messages import listed
 from knowstfm.models.backbone import Backbone, Predictor
 from knowstfm.targets.classes import ClassTarget
+
+LEAST_SHARE = 0.03  # so that a clear case is still found in a cohort that seemed to have none
 
 
 class KnowsTFMClassifier(ClassifierMixin, KnowsTFMEstimator):
@@ -135,43 +136,19 @@ class KnowsTFMClassifier(ClassifierMixin, KnowsTFMEstimator):
         Parameters
         ----------
         X : data frame or array of shape (samples, columns)
-            A data frame's columns may come in any order. Rows on another scale are refused: see `allow_shift`.
+            A data frame's columns may come in any order. Genes may be on any platform or scale, and NaN or absent
+            where they were not measured. Other columns in other units are refused: see `allow_shift`.
 
         Returns
         -------
         array of shape (samples, classes)
         """
-        return softmax(self._outputs(X) + self._log_class_weights(self._table), axis=1)
+        return softmax(self._outputs(X) + self._log_class_weights(self._table) + self._log_cohort_shares(), axis=1)
 
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class of each row of X, which is as in `predict_proba`."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
-
-    def predict_cohort(
-        self, features: pd.DataFrame, scale: str | None, max_missing: float, align: bool, notes: list[str]
-    ) -> np.ndarray:
-        """`predict_proba` for a cohort that may lack some columns, or have others. `knowstfm predict` calls it.
-
-        Parameters
-        ----------
-        features : data frame
-            Normalised values, under the model's names.
-        scale : {"counts", "linear", "log"} or None
-            What their file held. Counts are normalised again, over the genes that both cohorts have.
-        max_missing : float
-            The share of the columns, and of their importance, that may be absent.
-        align : bool
-            Give each column its training mean and spread. A sample's prediction then depends on the others.
-        notes : list of str
-            What was done is added to it.
-
-        Returns
-        -------
-        array of shape (samples, classes)
-        """
-        outputs = self._cohort_outputs(features, scale, max_missing, align, notes)
-        return softmax(outputs + self._log_class_weights(self._table), axis=1)
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The share of the rows of X that are predicted as in y."""
@@ -183,6 +160,13 @@ class KnowsTFMClassifier(ClassifierMixin, KnowsTFMEstimator):
 
     def _check_settings(self, fitted: FittedTable) -> None:
         self._log_class_weights(fitted)
+
+    def _log_cohort_shares(self) -> np.ndarray | float:
+        """What turns the training rows' class shares into those of the cohort that the model was aligned to."""
+        if self._table.cohort is None or self._table.cohort.shares is None:
+            return 0.0
+        shares, balanced = np.log(self._table.cohort.shares + LEAST_SHARE)
+        return balanced if self.class_weight == "balanced" else shares - np.log(np.bincount(self._table.strata))
 
     def _log_class_weights(self, fitted: FittedTable) -> np.ndarray:
         classes = cast(ClassTarget, fitted.target).names.tolist()

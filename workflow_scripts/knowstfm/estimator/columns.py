@@ -1,4 +1,4 @@
-"""The columns that a fit keeps, and what is known about them: covariates, evidence and the graph."""
+"""The columns that a fit keeps, and what is known about them: covariates, batches, evidence and the graph."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,17 +8,23 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from knowstfm.estimator.fitted import TrainingRows
+from knowstfm.estimator.fitted import Batches, FittedTable
+from knowstfm.estimator.inputs import as_pandas
 from knowstfm.evidence.pooling import Finding, pool
 from knowstfm.evidence.sources import Evidence
+from knowstfm.features.batches import BatchOffsets
+from knowstfm.features.effects import MIN_COLUMNS_IN_ONE_UNIT, ONE_UNIT_SCATTER
 from knowstfm.features.encoding import Encoder
+from knowstfm.features.platforms import deviations, typical
 from knowstfm.features.selection import select_columns
 from knowstfm.graphs.sources import load_graph
 from knowstfm.io.messages import listed
-from knowstfm.targets.base import Target
 
 MAX_LINKS = 500_000  # past it, the largest pathways and diseases are left out of the feature graph
 EVIDENCE_SHARE = 0.5  # of the places in a selection, at most; the evidence may be wrong
+MOST_COLUMNS_WITH_UNITS = 200  # a wider table of unknown kind holds genes, and a single gene may rightly move far
+SAMPLED_COLUMNS = 500
+MOST_CODES, LEAST_MEASURED_SHARE = 3, 0.25  # a genotype has no more values; so many of the columns must have more
 
 
 def find_covariates(covariates: Any, columns: pd.Index) -> np.ndarray:
@@ -66,17 +72,52 @@ def keep_columns(
 
 
 def pool_evidence(
-    evidence: Evidence, columns: pd.Index, training: TrainingRows, target: Target
-) -> tuple[np.ndarray, tuple[str, ...]]:
-    """The evidence on the kept `columns`, as a backbone reads it, and notes on what was read. Covariates get none."""
+    evidence: Evidence, findings: Sequence[Finding], fitted: FittedTable, are_covariates: np.ndarray
+) -> FittedTable:
+    """With the evidence on its kept columns, and notes on what was read. Findings cover all but the covariates."""
+    training, target = fitted.training, fitted.target
     are_genes, memberships = ~training.covariates, target.memberships_of(training.labels)
-    findings = []
-    for finding in evidence.findings(columns[are_genes], target.class_names):
-        effects = np.zeros((len(columns), *finding.effects.shape[1:]))
-        effects[are_genes] = finding.effects
-        findings.append(replace(finding, effects=effects))
-    notes = evidence.describe(columns[are_genes], target.class_names, training.rows[:, are_genes], memberships)
-    return pool(findings, training.rows, memberships).stacked(), tuple(notes)
+    places, on_kept = (np.cumsum(~are_covariates) - 1)[fitted.kept[are_genes]], []
+    for finding in findings:
+        effects = np.zeros((len(fitted.kept), *finding.effects.shape[1:]))
+        effects[are_genes] = finding.effects[places]
+        on_kept.append(replace(finding, effects=effects))
+    genes, rows = fitted.columns[~are_covariates], training.rows[:, are_genes]
+    notes = evidence.describe(genes, target.class_names, rows, memberships, places)
+    pooled = pool(on_kept, training.rows, memberships).stacked()
+    return replace(fitted, training=replace(training, evidence=pooled), evidence_notes=tuple(notes))
+
+
+def looks_like_expression(table: pd.DataFrame, encoder: Encoder, numeric: np.ndarray) -> bool:
+    """Whether the columns at `numeric` are many measurements in one unit, rather than a clinic's record, genotypes or flags."""
+    if len(numeric) <= MIN_COLUMNS_IN_ONE_UNIT:
+        return False
+    some = encoder.transform(table, numeric[:: -(-len(numeric) // SAMPLED_COLUMNS)])
+    distinct, spread = (np.diff(np.sort(some, axis=0), axis=0) > 0).sum(axis=0) + 1, deviations(some)[1]
+    scatter = np.abs(np.log(spread[spread > 0] / typical(spread))).sum() / max((spread > 0).sum(), 1)
+    in_one_unit = len(numeric) > MOST_COLUMNS_WITH_UNITS or scatter < ONE_UNIT_SCATTER
+    return bool(in_one_unit and (distinct > MOST_CODES).mean() > LEAST_MEASURED_SHARE)
+
+
+def remove_batches(
+    table: pd.DataFrame, encoder: Encoder, movable: np.ndarray, memberships: np.ndarray, batches: Any
+) -> tuple[pd.DataFrame, Batches]:
+    """The table without the offsets of its `movable` columns."""
+    codes = pd.factorize(np.asarray(as_pandas(batches), dtype=object).ravel(), sort=False)[0]
+    if len(codes) != len(table) or (codes < 0).any():
+        raise ValueError(
+            f"batches must name the batch of each of the {len(table):,} rows, but it names {(codes >= 0).sum():,}."
+        )
+    within = memberships - pd.DataFrame(memberships).groupby(codes).transform("mean").to_numpy()
+    if (np.abs(within).max(axis=0) < 1e-9).any():
+        raise ValueError(
+            "The outcome, or one of its classes, never differs within a batch, so it cannot be told from the batches' "
+            "offsets. Add samples that make a batch hold both, or leave that class out."
+        )
+    values = encoder.transform(table, np.flatnonzero(movable))
+    offsets = BatchOffsets.fit(values, memberships, codes)
+    moved = pd.DataFrame(offsets(values, codes), table.index, table.columns[movable])
+    return pd.concat([moved, table.loc[:, ~movable]], axis=1)[table.columns], Batches(codes, offsets)
 
 
 def project_graph(graph: Any, columns: pd.Index, kept: np.ndarray, are_covariates: np.ndarray) -> sparse.csr_array:

@@ -1,6 +1,8 @@
 """What a fit takes from its table."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -8,8 +10,10 @@ import torch
 import torch.nn.functional as F
 from scipy import sparse
 
+from knowstfm.features.batches import BatchOffsets
 from knowstfm.features.encoding import Encoder
 from knowstfm.features.normalisation import Measurement
+from knowstfm.features.platforms import FEWEST_TO_BRIDGE, Alignment, Bridge
 from knowstfm.models.task import Task
 from knowstfm.targets.base import Target
 
@@ -37,6 +41,22 @@ class TrainingRows:
 
 
 @dataclass(frozen=True)
+class Batches:
+    codes: np.ndarray  # (R,)
+    offsets: BatchOffsets  # of the movable columns. The training rows are held without them
+
+
+@dataclass(frozen=True)
+class CohortFit:
+    """What `for_cohort` learnt. Without an alignment, it only left out the columns that the cohort lacks."""
+
+    counts: str | None = None  # new counts are normalised again, over the "model"'s genes or the "shared" ones
+    alignment: Alignment | None = None  # of the movable columns
+    replication: np.ndarray | None = None  # (3, genes), if they cross a bridge
+    shares: np.ndarray | None = None  # (2, K): `Mixture.shares` and `balanced_shares`
+
+
+@dataclass(frozen=True)
 class FittedTable:
     """What a fit takes from the table, apart from any tuned weights."""
 
@@ -49,21 +69,70 @@ class FittedTable:
     measurement: Measurement | None = None  # known where a command read the table from a file
     label_name: str | None = None
     covariate_names: tuple = ()  # those that were dropped too
+    seems_expression: bool = False  # of a table from Python, whose measurement nobody stated
     evidence_notes: tuple[str, ...] = ()
+    batches: Batches | None = None
+    cohort: CohortFit | None = None
 
     @property
     def strata(self) -> np.ndarray:
         return self.target.strata(self.training.labels)
 
-    @property
+    @cached_property
     def are_genes(self) -> np.ndarray:
-        """For each of `columns`. None is known to be, unless a command read the table."""
-        measured = (self.measurement or Measurement("general")).are_genes(self.columns.to_numpy())
-        return measured & ~self.columns.isin(self.covariate_names)
+        """For each of `columns`."""
+        return find_genes(self.columns, self.encoder, self.covariate_names, self.measurement, self.seems_expression)
 
-    def decoded_rows(self) -> pd.DataFrame:
-        """The training rows, with their categories as text again."""
-        table = pd.DataFrame(self.training.rows, columns=self.columns[self.kept], copy=True)
+    @property
+    def genes(self) -> np.ndarray:
+        """For each kept column."""
+        return self.are_genes[self.kept]
+
+    @property
+    def is_profile(self) -> bool:
+        """Whether there are genes enough for a row to be read by their order."""
+        return bool(self.genes.sum() >= FEWEST_TO_BRIDGE)
+
+    @property
+    def movable(self) -> np.ndarray:
+        """The kept columns that may have an offset: the genes or, in a general table, the numbers."""
+        return self.genes if self.are_genes.any() else ~self.training.categorical & ~self.training.covariates
+
+    def of_columns(self, kept: np.ndarray) -> Self:
+        """`kept` is a mask of the kept columns."""
+        if kept.all():
+            return self
+        batches = self.batches and Batches(self.batches.codes, self.batches.offsets.of_columns(kept[self.movable]))
+        training = self.training.of_columns(np.flatnonzero(kept))
+        return replace(self, kept=self.kept[kept], training=training, batches=batches)
+
+    def bridged(self) -> tuple[Bridge, Self]:
+        """The bridge for genes from another platform, and the table that they are then compared with."""
+        rows = self.training.rows.copy()
+        bridge, rows[:, self.genes] = Bridge.fit(rows[:, self.genes])
+        return bridge, replace(self, training=replace(self.training, rows=rows))
+
+    def without_batches(self, rows: np.ndarray) -> np.ndarray:
+        """Each new row without the offsets of the training batch that it is nearest to."""
+        if self.batches is None:
+            return rows
+        offsets, values, rows = self.batches.offsets, rows[:, self.movable], rows.copy()
+        rows[:, self.movable] = np.where(np.isnan(values), np.nan, offsets(values, offsets.nearest(values)))
+        return rows
+
+    def uninformed_outputs(self) -> np.ndarray:
+        """(outputs,) for a row of which nothing is known."""
+        labels = torch.tensor(self.training.labels)[None]
+        shares = self.target.memberships(labels).mean(1, keepdim=True)
+        standard = torch.zeros_like(shares) if self.target.class_names is None else shares.log()
+        return self.target.from_standard(standard, labels)[0, 0].numpy()
+
+    def decoded_rows(self, as_given: bool = False) -> pd.DataFrame:
+        """The training rows, with their categories as text again; `as_given`, with their batches' offsets too."""
+        rows = self.training.rows.copy()
+        if as_given and self.batches is not None:
+            rows[:, self.movable] = self.batches.offsets.undo(rows[:, self.movable], self.batches.codes)
+        table = pd.DataFrame(rows, columns=self.columns[self.kept])
         for at in np.flatnonzero(self.training.categorical):
             table.isetitem(at, table.iloc[:, at].map(dict(enumerate(self.encoder.levels[self.kept[at]]))))
         return table
@@ -86,3 +155,12 @@ class FittedTable:
         if training.covariates.any():
             task = replace(task, covariates=torch.tensor(training.covariates)[None])
         return task
+
+
+def find_genes(
+    columns: pd.Index, encoder: Encoder, covariates: tuple, measurement: Measurement | None, seems_expression: bool
+) -> np.ndarray:
+    genes = (
+        np.full(len(columns), seems_expression) if measurement is None else measurement.are_genes(columns.to_numpy())
+    )
+    return genes & ~columns.isin(covariates) & ~encoder.categorical(np.arange(len(columns)))

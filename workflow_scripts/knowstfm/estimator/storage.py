@@ -1,7 +1,7 @@
 """A fitted estimator as one safetensors file: arrays, and a JSON header for all else."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,9 +12,12 @@ import torch
 from scipy import sparse
 
 from knowstfm.adapt.finetune import TuningReport
-from knowstfm.estimator.fitted import FittedTable, TrainingRows
+from knowstfm.estimator.columns import looks_like_expression
+from knowstfm.estimator.fitted import Batches, CohortFit, FittedTable, TrainingRows
+from knowstfm.features.batches import BatchOffsets
 from knowstfm.features.encoding import Encoder
 from knowstfm.features.normalisation import Measurement
+from knowstfm.features.platforms import Alignment
 from knowstfm.io.storage import check_version
 from knowstfm.io.tensors import read_json, read_tensors, required_keys, write_tensors
 from knowstfm.models.backbone import Backbone
@@ -45,6 +48,7 @@ def write_model(
         arrays["links"] = np.array(sparse.triu(training.graph).nonzero(), dtype=np.int32)
     if training.evidence is not None:
         arrays["evidence"] = training.evidence
+    arrays |= _cohort_arrays(fitted)
     header = {
         "format_version": FORMAT_VERSION,
         "note": "This file holds the training rows and their labels.",
@@ -52,6 +56,8 @@ def write_model(
         "columns": fitted.columns.tolist(),
         "covariates": fitted.covariate_names,
         "evidence_notes": fitted.evidence_notes,
+        "seems_expression": fitted.seems_expression,
+        "cohort": fitted.cohort and {"counts": fitted.cohort.counts},
         "kind": fitted.target.kind,
         "target": fitted.target.to_header(),
         "levels": [(at, levels if at in fitted.kept else []) for at, levels in fitted.encoder.levels.items()],
@@ -122,10 +128,35 @@ def _unpack(
     tuning = header["tuning"] and TuningReport(**header["tuning"])
     measurement = header["measurement"] and Measurement.from_header(header["measurement"])
     notes = tuple(header.get("evidence_notes", ()))
-    fitted = FittedTable(
-        columns, target, encoder, kept, dropped, training, measurement, header["label"], covariates, notes
-    )
+    about = measurement, header["label"], covariates, header.get("seems_expression", False), notes
+    fitted = FittedTable(columns, target, encoder, kept, dropped, training, *about, *_read_cohorts(header, tensors))
+    if "seems_expression" not in header and measurement is None:
+        numeric = np.flatnonzero(~training.categorical)
+        fitted = replace(fitted, seems_expression=looks_like_expression(pd.DataFrame(rows), Encoder({}), numeric))
     return parameters, fitted, model, tuning
+
+
+def _cohort_arrays(fitted: FittedTable) -> dict[str, np.ndarray]:
+    """The training batches' offsets, and what `for_cohort` learnt."""
+    sections: dict[str, dict[str, Any]] = {}
+    if fitted.batches is not None:
+        sections |= {"batches": {"codes": fitted.batches.codes}, "offsets": vars(fitted.batches.offsets)}
+    if (cohort := fitted.cohort) is not None and cohort.alignment is not None:
+        sections |= {"alignment": vars(cohort.alignment)}
+        sections |= {"cohort": {"replication": cohort.replication, "shares": cohort.shares}}
+    return {
+        f"{title}/{name}": each for title, part in sections.items() for name, each in part.items() if each is not None
+    }
+
+
+def _read_cohorts(header: dict[str, Any], tensors: dict[str, torch.Tensor]) -> tuple[Batches | None, CohortFit | None]:
+    def section(title: str) -> dict[str, Any]:
+        named = {name.partition("/"): each for name, each in tensors.items()}
+        return {name: each.numpy().copy() for (start, _, name), each in named.items() if start == title}
+
+    batches = Batches(**section("batches"), offsets=BatchOffsets(**section("offsets"))) if section("batches") else None
+    alignment = Alignment(**section("alignment")) if section("alignment") else None
+    return batches, header.get("cohort") and CohortFit(**header["cohort"], alignment=alignment, **section("cohort"))
 
 
 def _names(stored: list[Any]) -> list[Any]:

@@ -27,7 +27,9 @@ class BatchOffsets:
     def fit(cls, rows: np.ndarray, memberships: np.ndarray, batches: np.ndarray) -> Self:
         """`batches` (R,) are codes from 0."""
         members = [batches == code for code in range(batches.max() + 1)]
-        centres = np.array([np.where(np.isnan(rows[each]).all(0), np.nan, column_means(rows[each])) for each in members])
+        centres = np.array(
+            [np.where(np.isnan(rows[each]).all(0), np.nan, column_means(rows[each])) for each in members]
+        )
         sizes, spreads = np.bincount(batches), np.array([typical(deviations(rows[each])[1]) for each in members])
         largest = sizes.argmax()  # all are brought to its scale
         gains = np.where(sizes >= MIN_ROWS_FOR_GAIN, spreads[largest] / spreads, 1)
@@ -38,12 +40,20 @@ class BatchOffsets:
         return cls(centres, gains, levels + (mixes - mixes[largest]) @ effects)
 
     def __call__(self, rows: np.ndarray, batches: np.ndarray) -> np.ndarray:
-        return (rows - self.centres[batches]) * self.gains[batches, None] + self.anchors[batches]
+        """A gene that a whole batch lacks is given no deviation, since its gaps would name the batch."""
+        centres = self.centres[batches]
+        return np.where(np.isnan(centres), 0, rows - centres) * self.gains[batches, None] + self.anchors[batches]
+
+    def undo(self, rows: np.ndarray, batches: np.ndarray) -> np.ndarray:
+        return (rows - self.anchors[batches]) / self.gains[batches, None] + self.centres[batches]
+
+    def of_columns(self, columns: np.ndarray) -> Self:
+        return type(self)(self.centres[:, columns], self.gains, self.anchors[:, columns])
 
     def nearest(self, rows: np.ndarray) -> np.ndarray:
         """The batch whose means each row is closest to."""
         distances = [np.ma.masked_invalid(np.abs(rows - each)).mean(axis=1) for each in self.centres]
-        return (np.ma.stack(distances).filled(np.inf) * self.gains[:, None]).argmin(axis=0)
+        return np.ma.stack(distances).filled(np.inf).argmin(axis=0)
 
 
 def _credible_effects(centred: np.ndarray, labels: np.ndarray, freedom: int) -> np.ndarray:

@@ -16,8 +16,8 @@ from knowstfm.features.platforms import column_means, deviations, filled, typica
 
 PENALTY, FOLDS, MOST_ROWS = 3.0, 4, 300
 # Genes' offsets are correlated, so they move a score several times as far as independent ones would.
-OFFSET_GAIN, POPULATION_SHIFT, OFFSET_FREEDOM = 2.5, 0.3, 5
-GAPS = (0.25, 0.45, 0.65, 0.9, 1.3)  # between the classes in the new cohort, against that in training
+OFFSET_GAIN, POPULATION_SHIFT, OFFSET_FREEDOM = 2.5, 0.1, 5
+GAPS = (0.3, 0.5, 0.7, 0.95, 1.3)  # between the classes in the new cohort, against that in training
 NOISES = (0.4, 0.55, 0.75, 1.0, 1.4)
 EFFECTIVE_ROWS = 20  # scores are not quite normal, so more rows than this say no more of their shape
 ONE_CLASS_PROBABILITY, EVENNESS, LIKE_TRAINING = 0.2, 2.0, 2.0  # the last two are Dirichlet counts
@@ -51,7 +51,9 @@ class Discriminant:
             left_out[held] = (rows[held] - fold_midpoint) @ fold_slopes
         averages = (memberships / memberships.sum(axis=0)).T
         fitted, centres = averages @ (rows - midpoint) @ slopes, averages @ left_out
-        honesty = float(np.clip(((centres - centres.mean(0)) * fitted).sum() / (np.square(fitted).sum() + 1e-12), 0.2, 1))
+        honesty = float(
+            np.clip(((centres - centres.mean(0)) * fitted).sum() / (np.square(fitted).sum() + 1e-12), 0.2, 1)
+        )
         residuals = left_out - memberships @ centres
         covariance = residuals.T @ residuals / max(len(rows) - len(centres), 1)
         floor = 0.1 * covariance.trace() / len(covariance) + 1e-3 * np.square(fitted).mean() + 1e-12
@@ -117,7 +119,9 @@ def weigh_mixtures(
         if are_classes and len(others):
             squares = cdist((others + places[:, None]).reshape(-1, dimensions), gap * rule.centres, "sqeuclidean")
             densities = np.exp(-squares.reshape(len(shares), -1, classes) / (2 * noises[..., None, None] ** 2))
-            each = np.log((densities @ (shares + 1e-3)[..., None])[..., 0] + OUTLIER) - dimensions * np.log(noises[..., None])
+            each = np.log((densities @ (shares + 1e-3)[..., None])[..., 0] + OUTLIER) - dimensions * np.log(
+                noises[..., None]
+            )
             fit += each.mean(axis=2) * min(len(others), EFFECTIVE_ROWS)
         fits.append(fit)
     weights, even = softmax(fits).sum(axis=1), 1 / classes  # (gaps, mixtures)

@@ -181,15 +181,3 @@ def _chance_beyond(training: int, new: int, beyond: int) -> float:
 
     inside = ways(counts + tail - 1, counts) + ways(new - counts + training - tail, new - counts)
     return float(np.exp(inside - ways(new + training, new)).sum())
-
-
-def aligned(new: np.ndarray, training: np.ndarray) -> np.ndarray:
-    """Each column with its training mean and spread. Valid only if the classes are mixed as in training."""
-    if len(new) < _FEWEST_FOR_SPREAD:
-        raise ValueError(
-            f"--align needs {_FEWEST_FOR_SPREAD} samples or more to estimate each mean, but there are {len(new)}."
-        )
-    with _without_warnings():
-        spread, training_spread = np.nanstd(new, axis=0, ddof=1), np.nanstd(training, axis=0, ddof=1)
-        scores = (new - np.nanmean(new, axis=0)) / np.where(spread > 0, spread, 1)
-        return scores * training_spread + np.nanmean(training, axis=0)

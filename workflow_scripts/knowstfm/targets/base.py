@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -92,6 +93,11 @@ class Target(ABC):
     def from_standard(self, outputs: "Tensor", labels: "Tensor") -> "Tensor":
         """Outputs, from those of a model that has read the `labels` as `memberships` alone."""
         return outputs
+
+    def partly_known(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Which of some new labels are given, and the values of those."""
+        values = pd.to_numeric(pd.Series(np.asarray(y, dtype=object).ravel())).to_numpy(float, na_value=np.nan)
+        return np.isfinite(values), values[np.isfinite(values)]
 
     def to_y(self, values: np.ndarray) -> np.ndarray:
         """The values in a form that a model's `fit` takes."""

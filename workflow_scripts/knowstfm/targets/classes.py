@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
+from knowstfm.io.messages import listed
 from knowstfm.targets.base import Estimate, Target
 from knowstfm.targets.class_metrics import balanced_accuracy, without_prior
 from knowstfm.targets.labels import as_column
@@ -43,6 +44,17 @@ class ClassTarget(Target):
 
     def strata(self, values: np.ndarray) -> np.ndarray:
         return values
+
+    def partly_known(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        labels = np.asarray(y, dtype=object).ravel()
+        known = ~pd.isna(labels)
+        codes = pd.Index(self.names.astype(object)).get_indexer(pd.Index(labels[known], dtype=object))
+        if (codes < 0).any():
+            raise ValueError(
+                f"y has {listed(pd.unique(labels[known][codes < 0]))}, but the classes are {listed(self.names)}. Give "
+                "None or NaN for a row whose class is not known."
+            )
+        return known, codes
 
     def memberships(self, labels: "Tensor") -> "Tensor":
         return (labels[..., None] == labels.new_tensor(range(self.outputs))).double()

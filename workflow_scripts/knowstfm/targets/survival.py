@@ -50,6 +50,13 @@ class SurvivalTarget(Target):
         are_named = isinstance(event, str) and isinstance(time, str)
         return cls(fields=(event, time) if are_named else FIELDS), np.column_stack([times, events])
 
+    def partly_known(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        values = _events_and_times(y).iloc[:, ::-1].apply(pd.to_numeric).to_numpy(float, na_value=np.nan)
+        known = np.isfinite(values).all(axis=1)
+        if not np.isin(values[known, 1], (0, 1)).all():
+            raise ValueError(f"The events in y are not all 0 or 1. {EVENT_ADVICE}")
+        return known, values[known]
+
     def to_y(self, values: np.ndarray) -> np.ndarray:
         """A structured array, as in scikit-survival."""
         y = np.empty(len(values), list(zip(self.fields, (bool, float), strict=True)))

@@ -27,7 +27,9 @@ class Shortlist:
 
     def choose(self, rng: Generator, support: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
         members = np.eye(labels.max() + 1)[labels]
-        score = (np.square(members.T @ standardise(np.nan_to_num(support))) / members.sum(0).clip(min=1)[:, None]).sum(0)
+        score = (np.square(members.T @ standardise(np.nan_to_num(support))) / members.sum(0).clip(min=1)[:, None]).sum(
+            0
+        )
         order = np.argsort(-score * np.exp(rng.normal(0, rng.uniform(*self.score_scatter), len(score))))
         best = int(count * rng.choice(self.best_shares))
         return np.r_[order[:best], rng.permutation(order[best:])[: count - best]]
@@ -76,7 +78,9 @@ FAMILIES = {
     "records": RECORDS,
     "transcriptome": Family(columns=((1, (1000, 20_000)),), graph_probability=0.2, queries=(48, 48)),
     "pathways": Family(columns=((1, (30, 2000)),), graph_probability=0.9, simulator=PATHWAY_LED),
-    "shortlist": Family(columns=((1, (20, 500)),), graph_probability=0.5, shortlist=Shortlist(), scaled_probability=0.5),
+    "shortlist": Family(
+        columns=((1, (20, 500)),), graph_probability=0.5, shortlist=Shortlist(), scaled_probability=0.5
+    ),
     "markers": Family(
         columns=((0.8, (70, 3000)), (0.2, (3000, 20_000))),
         simulator=Markers(),

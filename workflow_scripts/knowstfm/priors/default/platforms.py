@@ -62,7 +62,9 @@ class Platforms:
         artefacts, loadings = normal(rng, rows, self.artefacts), normal(rng, self.artefacts, genes)
         loadings[0] += np.tanh(means / 2) * rng.normal()
         if rng.random() < self.confounded_probability:
-            artefacts[:, -1] += labels * rng.normal() if labels.dtype.kind == "f" else normal(rng, labels.max() + 1)[labels]
+            artefacts[:, -1] += (
+                labels * rng.normal() if labels.dtype.kind == "f" else normal(rng, labels.max() + 1)[labels]
+            )
         technical = noise + artefacts @ (loadings * rng.uniform(*self.artefact_size))
         if platform.kind == "counts":
             depth = log_normal(rng, rng.uniform(*self.depth_scatter), rows, 1)
@@ -72,7 +74,11 @@ class Platforms:
         ceiling = rng.uniform(*self.ceiling) - floor
         values = np.log2(1 + np.exp2(values.clip(max=20))) + size * normal(rng, genes)
         values = 2 * ceiling * np.tanh(values / (2 * ceiling))
-        values += technical * (scales * (1 + max(rng.uniform(*self.faint_noise), -0.5) / (1 + np.exp2(means.clip(max=20)))))
+        values += technical * (
+            scales * (1 + max(rng.uniform(*self.faint_noise), -0.5) / (1 + np.exp2(means.clip(max=20))))
+        )
         if platform.kind == "ratios":
-            return values - values.mean(0) + values.std(0) * normal(rng, genes) * log_uniform(rng, *self.reference_noise)
+            return (
+                values - values.mean(0) + values.std(0) * normal(rng, genes) * log_uniform(rng, *self.reference_noise)
+            )
         return draws.standardise(values) if platform.kind == "z scores" else values

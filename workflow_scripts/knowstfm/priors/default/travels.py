@@ -55,7 +55,9 @@ class Travels:
             own[:support], batches = own[order], np.arange(support) * count // support
         labels = [own] if at_home else [own[:support][batches == code] for code in range(batches.max() + 1)]
         if not at_home:
-            labels.append(self.other_labels(rng, own, queries, classes) if origin == QUERIES_AS_COHORT else own[support:])
+            labels.append(
+                self.other_labels(rng, own, queries, classes) if origin == QUERIES_AS_COHORT else own[support:]
+            )
         ours = len(labels)
         for _ in range(with_evidence + (with_evidence and rng.random() < self.second_report_probability)):
             rows = max(int(log_uniform(rng, *self.reports.rows)), 4 * classes)
@@ -70,7 +72,9 @@ class Travels:
         evenness = log_uniform(rng, *self.share_evenness)
         if not classes:
             return draws.normal(rng, rows) + np.float32(rng.normal(0, 0.5 / evenness**0.5))
-        return rng.choice(classes, rows, p=rng.dirichlet(np.bincount(own, minlength=classes) / len(own) * evenness + 0.01))
+        return rng.choice(
+            classes, rows, p=rng.dirichlet(np.bincount(own, minlength=classes) / len(own) * evenness + 0.01)
+        )
 
     def arrive(
         self, rng: Generator, journey: Journey, memberships: np.ndarray, origin: str
