@@ -182,14 +182,15 @@ def test_knowing_the_batch_earns_nothing(endpoint):
     assert sum(found) <= 1
 
 
-@pytest.mark.parametrize("endpoint", ENDPOINTS)
+@pytest.mark.parametrize("endpoint", ENDPOINTS[1:])
 def test_an_outcome_that_only_follows_the_batch_gets_no_yes(endpoint):
     cohort = batched(endpoint, genes(3 * BATCHES), BATCHES)
     assert headlines(cohort, permuted=ALWAYS_AS_GOOD)[0] == "No better than chance within batches."
 
 
 def test_each_batch_is_scored_from_the_others_without_its_labels():
-    cohort = batched("classes", genes(2 * CAUSE + 5 * BATCHES), CAUSE)
+    offsets = np.random.default_rng(0).normal(0, 2, (3, 30))
+    cohort = batched("classes", genes(2 * CAUSE) + offsets[BATCHES], CAUSE)
     text = study(cohort)
     assert "be predicted? Yes" in text and "a batch that was left out? Yes" in text
     assert list(table("scores")["batch_left_out"].dropna()) == ["site 0", "site 1", "site 2"]
@@ -198,6 +199,12 @@ def test_each_batch_is_scored_from_the_others_without_its_labels():
     labels[BATCHES == 0] = labels[BATCHES == 0][::-1]
     changed = compare_arms(replace(cohort, labels=labels.tolist()), None, DESIGN, 1, 0).left_out.predictions
     np.testing.assert_allclose(changed[BATCHES == 0], Outcomes.load("outcomes.npz").left_out.predictions[BATCHES == 0])
+
+
+def test_one_sample_that_parts_the_classes_from_the_batches_is_not_enough():
+    labels = ["b" if batch or n == 0 else "a" for n, batch in enumerate(BATCHES)]
+    cohort = batched("classes", genes(3 * BATCHES), CAUSE, labels=labels)
+    assert "Yes" not in headlines(cohort)[0]
 
 
 @pytest.mark.parametrize("endpoint", ENDPOINTS)
@@ -217,6 +224,12 @@ def test_permuted_outcomes_stay_in_their_batch(endpoint):
         ("survival", {"numbers": [[n + 1, n < 4] for n in range(SAMPLES)]}, None, "5 or more samples with an event"),
         ("continuous", {"numbers": [1.5, 2.5] + [0] * (SAMPLES - 2)}, None, "in which 'y' is not 0"),
         ("continuous", {"groups": list("abcd") * (SAMPLES // 4)}, None, "6 or more samples that are not replicates"),
+        (
+            "classes",
+            {"labels": ["own" if n % 3 == 0 else "ab"[n % 2] for n in range(SAMPLES)]},
+            None,
+            "one of its class",
+        ),
         ("continuous", {"numbers": (BATCHES / 10).tolist()}, None, "differs only between the batches in 'site'"),
     ],
 )

@@ -39,9 +39,13 @@ class Fitter:
     """Fits models on a split's training rows, and only then shows them its test rows."""
 
     cohort: Cohort
-    endpoint: Endpoint  # with the cohort's outcomes, or a permutation of them
+    scoring: Scoring  # with the cohort's outcomes, or a permutation of them
     design: Design
     knowledge: dict[str, Any]  # the model's `graph` and `evidence`
+
+    @property
+    def endpoint(self) -> Endpoint:
+        return self.scoring.endpoint
 
     @cached_property
     def features(self) -> pd.DataFrame:
@@ -53,9 +57,11 @@ class Fitter:
         settings = {"model": design.model, "adaptation": design.adaptation, "device": design.device} | self.knowledge
         # Held-out samples come from the same cohort, so an odd one is to be scored like any other.
         model = build_estimator(cohort, **settings | changes, random_state=design.seed, allow_shift=True)
-        batches = {} if cohort.batches is None else {"batches": np.array(cohort.batches)[split.train]}
-        y = self.endpoint.target.to_y(self.endpoint.values[split.train])
-        return model.fit(split.rows(self.features)[0], y, **batches)
+        training = self.scoring.among(np.array(split.train))
+        # A fold may hold out all that tells a class from its batch. The offsets then stay, and still earn no score.
+        batches = None if training.is_confounded else training.batches
+        y = self.endpoint.target.to_y(training.endpoint.values)
+        return model.fit(split.rows(self.features)[0], y, batches=batches)
 
     def forecast(self, model: KnowsTFMEstimator, split: Split) -> np.ndarray:
         return self.endpoint.forecast(model, split.rows(self.features)[1], self.endpoint.values[split.train])
@@ -92,7 +98,7 @@ def compare_arms(
     """Out-of-fold predictions of the model, its controls and the baselines, all on the same folds."""
     usable_folds(cohort, design.folds, horizon)
     scoring = Scoring.of(cohort, horizon)
-    fitter = Fitter(cohort, scoring.endpoint, design, {"graph": graph, "evidence": cohort_evidence(cohort)})
+    fitter = Fitter(cohort, scoring, design, {"graph": graph, "evidence": cohort_evidence(cohort)})
     controls = _controls(fitter, shuffles)
     folds = np.stack([fitter.assign(repeat) for repeat in range(repeats)])
     splits = [split for repeat, assigned in enumerate(folds) for split in splits_of(assigned, repeat)]
@@ -115,9 +121,7 @@ def compare_arms(
         forecasts=pooled(splits, forecasts),
         importances=np.stack(importances),
         selected=np.stack(selected),
-        left_out=None
-        if cohort.batches is None
-        else _leave_batches_out(fitter, scoring, predictions[MODEL][0].shape[1:]),
+        left_out=None if cohort.batches is None else _leave_batches_out(fitter, predictions[MODEL][0].shape[1:]),
     )
 
 
@@ -128,7 +132,7 @@ def permuted_scores(cohort: Cohort, graph: GraphIndex | None, design: Design, nu
     for number in tqdm(numbers, "Permuted labels", unit="permutation", mininterval=1, position=line):
         values = permuted_outcomes(real, np.random.default_rng([design.seed, number]))
         scoring = replace(real, endpoint=replace(real.endpoint, values=values))
-        fitter = Fitter(cohort, scoring.endpoint, design, knowledge)
+        fitter = Fitter(cohort, scoring, design, knowledge)
         splits = splits_of(fitter.assign(repeat=0), 0)
         scores.append(scoring.estimate(pooled(splits, [fitter.predict(split) for split in splits])).value)
     return scores
@@ -160,8 +164,9 @@ def _controls(fitter: Fitter, shuffles: int) -> dict[str, dict[str, Any]]:
     return controls
 
 
-def _leave_batches_out(fitter: Fitter, scoring: Scoring, shape: tuple[int, ...]) -> LeftOut:
+def _leave_batches_out(fitter: Fitter, shape: tuple[int, ...]) -> LeftOut:
     """Each batch as a new cohort: the model adapts to its values, and never sees its labels or its patients."""
+    scoring = fitter.scoring
     assert scoring.batches is not None
     endpoint, groups = scoring.endpoint, scoring.groups
     left_out = LeftOut(np.full((len(groups), *shape), np.nan), np.full(len(groups), "", object))
@@ -170,7 +175,7 @@ def _leave_batches_out(fitter: Fitter, scoring: Scoring, shape: tuple[int, ...])
         split = Split(0, 0, np.flatnonzero(others).tolist(), np.flatnonzero(members).tolist())
         if not endpoint.has_contrast(members):
             left_out.reasons[members] = "Its samples do not differ in outcome."
-        elif not (endpoint.can_be_learnt_from(others) and scoring.among(others).has_contrast):
+        elif scoring.among(others).is_confounded:
             left_out.reasons[members] = "The other batches do not hold enough different outcomes to learn from."
         else:
             try:

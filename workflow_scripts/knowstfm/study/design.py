@@ -44,10 +44,12 @@ def usable_folds(cohort: "Cohort", wanted: int, horizon: float | None = None) ->
     if not cohort.group_name and len(set(groups)) < len(groups):
         unit = "samples that are not replicates of one another (--group)"
     scoring.endpoint.require_enough(groups, unit)
-    if not scoring.has_contrast:
+    if scoring.is_confounded:
         raise ValueError(
-            f"{cohort.label_name!r} differs only between the batches in {cohort.batch_name!r}, and within none, so "
-            "nothing can tell it from a difference between the batches."
+            f"{cohort.label_name!r}{', or one of its classes,' * bool(cohort.classes)} differs only between the "
+            f"batches in {cohort.batch_name!r}, and within none, so nothing can tell it from the batches' offsets."
+            + " List the other classes with --classes."
+            * bool(cohort.classes)
         )
     if horizon is not None and cohort.endpoint != "survival":
         raise ValueError("--horizon is a time of survival. Add --time and --event, or leave it out.")

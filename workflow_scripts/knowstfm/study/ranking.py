@@ -6,11 +6,10 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from knowstfm.cohort.cohort import Cohort
+from knowstfm.features.batches import BatchOffsets
 from knowstfm.graphs.index import GraphIndex
 from knowstfm.study.endpoints import Endpoint
 from knowstfm.study.outcomes import Outcomes
-
-_COLLINEAR = 1e-9  # memberships sum to 1, so one direction among them holds only rounding errors
 
 
 def leading_count(features: int) -> int:
@@ -46,13 +45,12 @@ def subnetwork(leaders: pd.DataFrame, graph: GraphIndex | None) -> nx.Graph:
 
 
 def comparable_numbers(cohort: Cohort, endpoint: Endpoint, columns: pd.Index) -> pd.DataFrame:
-    """The numeric ones among the columns, less what the batches explain and the outcome does not. For display only."""
-    numbers = cohort.features[columns].select_dtypes(np.number)
-    if cohort.batches is None:
-        return numbers
-    batches = np.array(cohort.batches)
-    memberships = pd.DataFrame(endpoint.memberships, numbers.index)
-    outcomes, deviations = (each - each.groupby(batches).transform("mean") for each in (memberships, numbers))
-    slopes = np.linalg.lstsq(outcomes, deviations.fillna(0), rcond=_COLLINEAR)[0]
-    between_batches = (memberships - memberships.mean() - outcomes).to_numpy() @ slopes
-    return deviations + between_batches + numbers.mean()
+    """The numeric ones among the columns, without the batches' offsets. It reads all labels, so is for display only."""
+    numbers = cohort.features.select_dtypes(np.number)
+    movable = numbers.drop(columns=[*cohort.covariates, *cohort.measurement.covariates], errors="ignore")
+    if cohort.batches is not None and not movable.empty:
+        values, batches = movable.to_numpy(float), pd.factorize(np.array(cohort.batches))[0]
+        moved = BatchOffsets.fit(values, endpoint.memberships, batches)(values, batches)
+        moved = pd.DataFrame(moved, movable.index, movable.columns).where(movable.notna())
+        numbers = moved.join(numbers.drop(columns=movable.columns))
+    return numbers[columns[columns.isin(numbers.columns)]]

@@ -40,10 +40,12 @@ class Scoring:
         return cls(endpoint_of(cohort, horizon), cohort.group_codes, batches)
 
     @property
-    def has_contrast(self) -> bool:
-        """Whether there is anything to score."""
-        batches = np.zeros(len(self.groups)) if self.batches is None else self.batches
-        return bool(self.endpoint.scored_batches(batches))
+    def is_confounded(self) -> bool:
+        """Whether the outcome, or one of its classes, differs only between batches."""
+        if self.batches is None:
+            return False
+        scored = self.endpoint.scored_batches(self.batches)
+        return not (scored and self.endpoint.can_be_learnt_from(np.any(scored, axis=0)))
 
     @cached_property
     def weights(self) -> np.ndarray:

@@ -65,7 +65,7 @@ class Endpoint(ABC):
         """Refuse an outcome that cannot be cross-validated. `unit` says what the groups are, in the plural."""
 
     def can_be_learnt_from(self, members: np.ndarray) -> bool:
-        return bool(members.any()) and self.has_contrast(members)
+        return self.has_contrast(members)
 
     @abstractmethod
     def forecast(self, model: Any, rows: pd.DataFrame, training_values: np.ndarray) -> np.ndarray:
