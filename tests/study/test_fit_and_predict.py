@@ -40,13 +40,19 @@ def test_genes_are_matched_by_name_in_any_layout(panel, genes, capsys):
     assert "shift" not in capsys.readouterr().err
 
 
-def test_too_many_missing_genes_are_refused_and_a_few_are_named(genes, capsys):
+def test_missing_genes_are_named_and_refused_past_the_limit(genes, capsys):
     assert predict(genes.iloc[:, 2:]) is not None
     assert set(re.findall(r"SIM\d+", capsys.readouterr().out)) == set(genes.columns[:2])
     earlier = Path("predictions.tsv").read_bytes()
-    assert predict(genes.iloc[:, 30:]) is None
+    assert predict(genes.iloc[:, 30:], "--max-missing", "0.2") is None
     assert "30 of the 60 features that the model uses are missing" in capsys.readouterr().err
     assert Path("predictions.tsv").read_bytes() == earlier
+
+
+def test_a_profile_is_predicted_without_half_of_its_genes(counts):
+    counts, labels = counts
+    fit_counts(counts[:40], labels[:40])
+    assert (predict(counts.iloc[40:, ::2])["prediction"] == labels[40:]).mean() > 0.8
 
 
 @pytest.mark.parametrize(
@@ -54,17 +60,13 @@ def test_too_many_missing_genes_are_refused_and_a_few_are_named(genes, capsys):
     [lambda x: x * np.log(2), lambda x: x * np.log10(2), lambda x: (x - x.mean()) / x.std(), lambda x: x + 3],
     ids=["ln", "log10", "z scores", "offset"],
 )
-def test_another_scale_is_refused_at_both_doors_unless_it_is_aligned_or_allowed(genes, capsys, rescale):
-    plain, model = predict(genes), KnowsTFMClassifier.load("model")
-    Path("predictions.tsv").unlink()
-    assert predict(rescale(genes)) is None
-    assert re.search("another scale or platform.*--align.*--allow-shift", capsys.readouterr().err)
-    assert not Path("predictions.tsv").exists()
-    for rows in (rescale(genes), rescale(genes)[:1]):
-        with pytest.raises(ValueError, match="another scale or platform"):
-            model.predict(rows)
-    pd.testing.assert_frame_equal(predict(rescale(genes), "--align"), plain, atol=0.02)
-    assert len(predict(rescale(genes), "--allow-shift")) == 40
+def test_another_scale_is_adapted_to_unless_that_is_forbidden(genes, capsys, rescale):
+    plain = predict(genes)
+    assert "each was predicted by itself" in capsys.readouterr().out
+    pd.testing.assert_series_equal(predict(rescale(genes))["prediction"], plain["prediction"])
+    assert "This cohort differs" in capsys.readouterr().out
+    alone, among_others = (predict(rescale(genes)[:count], "--no-align") for count in (1, 40))
+    pd.testing.assert_frame_equal(alone, among_others[:1], atol=1e-5)
 
 
 def test_one_class_or_one_sample_is_no_shift_and_prints_no_warning(panel, genes, capsys):

@@ -153,7 +153,8 @@ class PredictOptions:
         metavar="ID",
     )
     max_missing: float | None = option(
-        "refuse a cohort that lacks over this share of the features, or of their importance",
+        "share of the features, and of their importance, that may be absent (default: any for 50 genes or more, "
+        "otherwise 0.2)",
         type=float,
         metavar="SHARE",
     )

@@ -12,6 +12,7 @@ from knowstfm.study.design import BASELINE_FEATURES, LINEAR_COVARIATES
 from knowstfm.study.prediction import NewCohort
 
 FEWEST_TO_RANK = 100  # genes; among fewer, a sample's ranks lose much of what its values say
+_CENTRING_WEIGHT = 3  # controls that the cohort's mean is worth; one or two alone would only add their own noise
 _SEED = 0
 
 
@@ -49,9 +50,9 @@ def _predict_batch(model: Any, batch: NewCohort, is_adapted: bool) -> dict[str, 
     if is_adapted:
         known, fresh = _z_scores(known), _z_scores(fresh)
         if len(answers) and target.kind == CLASSES:
-            # Centring assumes the training mix of classes. That counts as one sample beside the controls.
+            # Centring assumes the training mix of classes. The controls correct it, the more the more they are.
             expected = known.groupby(values).mean().loc[answers].to_numpy()
-            fresh -= (fresh[batch.controls] - expected).sum() / (len(answers) + 1)
+            fresh -= (fresh[batch.controls] - expected).sum() / (len(answers) + _CENTRING_WEIGHT)
     elif model.measurement_ and model.measurement_.kind == "genes" and len(measured) >= FEWEST_TO_RANK:
         known, fresh = _with_quantiles_of(known, known), _with_quantiles_of(fresh, known)
     training, new = (

@@ -77,7 +77,7 @@ def validate_files(model: Any, source: CohortOptions, options: PredictOptions, n
     ids, outcome = cohort.samples.features.index, _outcome(cohort)
     name_left_out(list(ids[~outcome.known]), f"without {outcome.noun} to score", notes)
     cohort = cohort.rows(outcome.known)
-    training, features = model.training_data()[0], cohort.samples.features
+    training, features = model.training_data(as_given=True)[0], cohort.samples.features
     _require_enough(~cohort.controls, "have an outcome that the model predicts, and are no controls")
     columns = shared_columns(training, features)
     seen = seen_in_training(training[columns], features[columns], cohort.batches) if columns else None
