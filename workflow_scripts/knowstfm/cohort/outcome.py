@@ -43,7 +43,7 @@ class Outcome:
 
     @property
     def y(self) -> pd.Series | np.ndarray:
-        """As the estimators take it. Survival is in scikit-survival's form, with a time of NaN where it is not known."""
+        """As the estimators take it. Survival is in scikit-survival's form, and an unknown one has the time NaN."""
         if self.endpoint == SURVIVAL:
             y = np.empty(len(self.values), [(self.names[1], bool), (self.names[0], float)])
             y[self.names[1]], y[self.names[0]] = self.values[:, 1] == 1, np.where(self.known, self.values[:, 0], np.nan)
