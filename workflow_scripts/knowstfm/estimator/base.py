@@ -263,12 +263,14 @@ class KnowsTFMEstimator(Parameters):
         return adapted
 
     def _calls_for_aligning(self, fitted: FittedTable, rows: np.ndarray, notes: list[str]) -> bool:
-        rows = fitted.without_batches(rows)
-        if fitted.is_profile:
+        if fitted.batches is not None and len(rows) >= fewest_to_align(fitted):
+            difference: str | None = "it is taken as a batch of its own"
+        elif fitted.is_profile:
             likeness = Likeness.fit(fitted.training.rows[:, fitted.genes], fitted.strata)
-            difference = likeness.difference(rows[:, fitted.genes])
+            difference = likeness.difference(fitted.without_batches(rows)[:, fitted.genes])
         else:
-            difference = TrainingRange(fitted).shift(rows, partial(self._calls, self.model_.condition(fitted.task())))
+            calls = partial(self._calls, self.model_.condition(fitted.task()))
+            difference = TrainingRange(fitted).shift(fitted.without_batches(rows), calls)
         if difference is None:
             notes.append("The new samples are on the training samples' scale, so each was predicted by itself.")
             return False

@@ -109,7 +109,7 @@ class FittedTable:
     def bridged(self) -> tuple[Bridge, Self]:
         """The bridge for genes from another platform, and the table that they are then compared with."""
         rows = self.training.rows.copy()
-        bridge, rows[:, self.genes] = Bridge.fit(rows[:, self.genes])
+        bridge, rows[:, self.genes] = Bridge.fit(rows[:, self.genes], self.target.memberships_of(self.training.labels))
         return bridge, replace(self, training=replace(self.training, rows=rows))
 
     def without_batches(self, rows: np.ndarray) -> np.ndarray:

@@ -10,7 +10,6 @@ import numpy as np
 
 FEWEST_TO_BRIDGE = 50  # genes; the order of fewer says too little
 TREND_DEGREE = 3
-LEVEL_RANGE = (1, 2.5)  # in typical deviations; where the genes' means differ less, they are effects rather than levels
 MAX_LOG_RATIO = 1.5  # of a gene's deviations on the two platforms
 ROWS_FOR_HALF_TRUST = 6  # a deviation or a correlation of so few new rows counts by half
 TINY = 1e-9
@@ -21,18 +20,17 @@ class Bridge:
     """It reads only the order of a row's genes, which no logarithm, unit or compression changes."""
 
     quantiles: np.ndarray  # (C,): the mean of the sorted training rows
-    levels: np.ndarray  # (C,): each gene's mean, once the rows have those quantiles
-    trends: np.ndarray  # (C, TREND_DEGREE + 1): orthogonal polynomials in the rank of that level
+    levels: np.ndarray  # (C,): each gene's midpoint between the classes, once the rows have those quantiles
+    trends: np.ndarray  # (C, TREND_DEGREE + 1): orthonormal polynomials in the rank of that level
 
     @classmethod
-    def fit(cls, training: np.ndarray) -> tuple[Self, np.ndarray]:
+    def fit(cls, training: np.ndarray, memberships: np.ndarray) -> tuple[Self, np.ndarray]:
         """The bridge, and the training rows as it would bring them over."""
         quantiles = np.sort(filled(training), axis=1).mean(axis=0)
         rows = with_quantiles(training, quantiles)
-        levels = column_means(rows)
+        levels = ((memberships / memberships.sum(axis=0)).mean(axis=1) @ filled(rows)).astype(rows.dtype)
         ranks = levels.argsort().argsort() / len(levels) - 0.5
-        share = np.interp(levels.std() / typical(deviations(rows)[1]), LEVEL_RANGE, (0, 1))
-        trends = np.linalg.qr(np.vander(ranks, TREND_DEGREE + 1))[0] * share**0.5
+        trends = np.linalg.qr(np.vander(ranks, TREND_DEGREE + 1))[0]
         bridge = cls(quantiles, levels, trends.astype(rows.dtype))
         return bridge, bridge.without_trend(rows)
 

@@ -27,7 +27,9 @@ class Task:
     stem: Tensor | None = None  # `Backbone.stem` of this task, where it is known already
     evidence: Tensor | None = None  # (B, K + 2, C): `PooledEvidence.stacked`
     covariates: Tensor | None = None  # (B, C) bool: the column is not a gene
-    other_platform: bool = False  # the queries were measured otherwise, and brought here by `features.platforms`
+    # The queries were measured otherwise, and brought here by `features.platforms`. Another cohort's class shares are
+    # not known, so the logits then treat the classes as equally common.
+    other_platform: bool = False
     cohort: Tensor | None = None  # (B, 3, C), if they were brought as a whole cohort: `platforms.replication`
 
     @property

@@ -20,7 +20,7 @@ from knowstfm.io.storage import atomic_path, checksum, read_record
 from knowstfm.models.accelerate import Forward, accelerated
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.catalog import build_backbone
-from knowstfm.models.checkpoint import save_backbone
+from knowstfm.models.checkpoint import load_backbone, save_backbone
 from knowstfm.models.device import choose_device
 from knowstfm.models.task import Episode, Task
 from knowstfm.pretrain.curve import plot_losses
@@ -48,15 +48,18 @@ def pretrain_backbone(
     code: str = "",
     device: str = "auto",
     keep_state: bool = False,
+    start: str | PathLike[str] | None = None,
 ) -> None:
     """`recipe` holds a recipe's `name` and any overrides. With `dump`, tables come from there and not on the fly.
 
-    `tuned` is a record of the keys of `prior` that a search chose.
+    `tuned` is a record of the keys of `prior` that a search chose. `start` is a checkpoint to go on from.
     `code` is a digest of the source: a run killed before the code changed is not resumed after it.
     """
     plan = build_recipe(**recipe)
     torch.manual_seed(plan.seed)
     model = build_backbone(backbone, **settings)
+    if start:
+        model.load_state_dict(load_backbone(start).state_dict())
     if tuned:
         prior = {**prior, **read_record(tuned)}
     if prior["generator"] == "default" and model.max_classes is not None:
@@ -64,6 +67,8 @@ def pretrain_backbone(
         prior = {"max_columns": model.max_columns, "max_classes": model.max_classes, "mixture": "one_cohort", **prior}
     source = {"generator": "file", "path": dump} if dump else prior
     metadata = {"backbone": backbone, "prior": dict(prior), "code": code}
+    if start:
+        metadata["start_sha256"] = checksum(start)
     if "path" in source:
         metadata["dump_sha256"] = checksum(source["path"])
     steps = pd.RangeIndex(1, plan.steps + 1, name="step")

@@ -46,10 +46,12 @@ class KernelPredictor(Predictor):
                 else replace(task, support=task.support[:, rows], labels=task.labels[:, rows])
             )
             self.contexts += [(share / len(row_sets), context) for share, context in self.study(part)]
-            if isinstance(target, ClassTarget):
+            if isinstance(target, ClassTarget) and not task.other_platform:
                 self.correction += (task.labels[0].bincount().double() / part.labels[0].bincount()).log() / len(
                     row_sets
                 )
+        if isinstance(target, ClassTarget) and task.other_platform:  # so that all logits hold the training shares
+            self.correction = task.labels[0].bincount().double().log()
 
     def study(self, task: Task) -> list[tuple[float, "Context"]]:
         """Contexts and their shares. A graph counts as far as the rows bear it out, unless tuning vouched for it."""

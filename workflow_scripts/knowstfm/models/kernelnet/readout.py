@@ -112,5 +112,7 @@ class Readout(nn.Module):
         hidden = F.gelu(self.embed(per_query, situation) + context)
         hidden = F.gelu(self.mix(hidden) + self.rivals(hidden.mean(2, keepdim=True)))
         trust, prior = self.trust(context.mean(2, keepdim=True), situation), sizes[..., CLASS_INPUTS.starts["share"]]
+        if measured.is_other_platform:
+            prior = torch.zeros_like(prior)
         weighted = (torch.stack([each.scores for each in rounds], 3) * (SCORE_GAIN / len(fits) + trust[..., 1:])).sum(3)
         return weighted + trust[..., 0] * prior + CORRECTION_GAIN * self.output(hidden, situation)[..., 0]

@@ -24,6 +24,7 @@ LOCAL_DIVISOR = 3  # of the smooth and the sharp term
 MAX_LOG_FACTOR, MAX_LOG_PENALTY = 5.0, 3.0
 MIN_NOISE = 0.005  # keeps the solve stable in float32
 CORRELATION_GAIN, LINK_GAIN = 4, 2  # attention logits per unit of a head's bias
+TRAVELLING_STIFFNESS = 2.0
 COVARIATE_AMPLITUDE, TRUST_GAIN = 0.1, 0.3
 
 Layer = TypeVar("Layer", bound=nn.Linear)
@@ -58,6 +59,9 @@ class RowScores:
     def __init__(self, table: MeasuredTable, last: RidgeFit | None) -> None:
         self.onehot, self.shares, self.last = table.classes.onehot, table.classes.shares, last
         self.information, self.is_endpoint = table.information, table.is_endpoint
+        # For another platform, each class weighs the same, and a stiff fit spreads its weight over many genes.
+        size = (self.onehot * self.shares).sum(2, keepdim=True) * self.onehot.shape[2]
+        self.penalty = TRAVELLING_STIFFNESS * size if table.is_other_platform else 1.0
         self.values = (self.onehot - self.shares) / self.information  # an endpoint's, for weighted least squares
         self.scores = torch.zeros_like(self.onehot) if last is None else last.left_out
         self.lead = margins(self.scores)
@@ -155,7 +159,7 @@ class Round(nn.Module):
         return Tokens(tokens[:, :1] + self.table_feedback(fit.per_table)[:, None], tokens[:, 1:], features), fit
 
     def share_out(self, log_weights: Tensor, amplitudes: Tensor, covariates: Tensor | None, table: Tensor) -> Tensor:
-        """(B, M, FEATURES, 2) -> (B, 2, F). Covariates have amplitudes of their own, so that genes cannot drown them."""
+        """(B, M, FEATURES, 2) -> (B, 2, F). Covariates have their own amplitudes, or genes would drown them."""
         if covariates is None:
             return amplitudes * log_weights.flatten(1, 2).mT.softmax(2)
         of_covariates = COVARIATE_AMPLITUDE * bounded(self.covariate_amplitudes(table), MAX_LOG_FACTOR).mT
@@ -179,4 +183,4 @@ class Round(nn.Module):
             return rows.values + torch.cat([-shift, shift], 2) / 2, bounded(penalty, MAX_LOG_PENALTY) / rows.information
         shift, penalty = self.row_mlp(torch.cat([ROW_INPUTS(rows), advice], 3)).unbind(3)
         targets, penalty = rows.onehot + shift, (penalty * rows.onehot).sum(2, keepdim=True)
-        return targets - targets.mean(2, keepdim=True), bounded(penalty, MAX_LOG_PENALTY)
+        return targets - targets.mean(2, keepdim=True), rows.penalty * bounded(penalty, MAX_LOG_PENALTY)

@@ -55,6 +55,10 @@ class MeasuredTable:
     per_table: Tensor  # (B, PER_TABLE)
 
     @property
+    def is_other_platform(self) -> bool:
+        return bool(self.situation[SITUATIONS.starts["other_platform"]])
+
+    @property
     def is_endpoint(self) -> bool:
         return bool(self.situation[SITUATIONS.starts["endpoint"]])
 

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from knowstfm.priors.default.draws import Mixture, Range, standardise
 from knowstfm.priors.default.endpoints import Covariates, Times, Values
-from knowstfm.priors.default.expression import Expression, Pathways
+from knowstfm.priors.default.expression import Expression, Pathways, TissueFactors
 from knowstfm.priors.default.knowledge import Knowledge
 from knowstfm.priors.default.markers import Markers
 from knowstfm.priors.default.outcomes import Labelling
@@ -47,7 +47,7 @@ class Family:
     knowledge: Knowledge = field(default_factory=Knowledge)
     covariates: Covariates = field(default_factory=Covariates)
     values: Values = Values(noise=(0.3, 3))
-    times: Times = Times(log_hazard_ratio=(0.3, 1.8))
+    times: Times = Times(log_hazard_ratio=(0.3, 1.5))
     shortlist: Shortlist | None = None
     support: Mixture = ((0.92, (10, 180)), (0.08, (5, 400)))
     max_cells: float = 1.2e6  # of the support
@@ -74,6 +74,8 @@ STUDY_GENES = ((0.85, (1500, 12_000)), (0.15, (70, 1500)))
 FEW_CLASSES = ((0.9, (3, 5)), (0.1, (3, 9)))
 # Most of the signal is in pathways, where a graph can find it.
 PATHWAY_LED = Expression(pathways=Pathways(coherence=(0.05, 1)), signal_odds=(4, 0.2, 0.3), realistic_probability=0.5)
+# Age and prognosis go with the state of the whole tissue more often than with a few genes.
+TISSUE_LED = Expression(factors=TissueFactors(count=(6, 50)), signal_odds=(0.6, 3, 0.3), factor_size=(0.3, 1))
 FAMILIES = {
     "records": RECORDS,
     "transcriptome": Family(columns=((1, (1000, 20_000)),), graph_probability=0.2, queries=(48, 48)),
@@ -99,8 +101,10 @@ FAMILIES = {
         times=Times(log_hazard_ratio=(0.3, 2.2)),
     ),
     "gene endpoints": Family(
-        columns=((0.75, (1000, 12_000)), (0.25, (70, 1000))),
+        columns=((0.75, (1000, 8000)), (0.25, (70, 1000))),
+        simulator=TISSUE_LED,
         targets=ENDPOINTS,
+        queries=(96, 96),
         graph_probability=0.08,
         covariate_probability=0.4,
         support=((0.9, (25, 160)), (0.1, (10, 350))),
@@ -130,7 +134,7 @@ FAMILIES = {
         covariate_probability=0.05,
         support=((0.9, (16, 170)), (0.1, (6, 300))),
         max_cells=5e5,
-        queries=(10, 60),
+        queries=(15, 60),
         binary_probability=0.8,
         classes=FEW_CLASSES,
         scaled_probability=0,
@@ -144,11 +148,11 @@ MIXTURES = {
         "pathways": 0.04,
         "shortlist": 0.02,
         "markers": 0.05,
-        "measured records": 0.1,
+        "measured records": 0.08,
         "followed records": 0.04,
-        "gene endpoints": 0.11,
+        "gene endpoints": 0.14,
         "clinical": 0.02,
         "small study": 0.17,
-        "next cohort": 0.18,
+        "next cohort": 0.17,
     },
 }

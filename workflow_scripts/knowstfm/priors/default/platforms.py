@@ -8,7 +8,7 @@ from numpy.random import Generator
 from knowstfm.priors.default import draws
 from knowstfm.priors.default.draws import Range, log_normal, log_uniform, normal
 
-KINDS = {"array": 0.66, "counts": 0.2, "ratios": 0.11, "z scores": 0.03}
+KINDS = {"array": 0.66, "counts": 0.2, "ratios": 0.1, "z scores": 0.04}
 
 
 @dataclass(frozen=True)
@@ -71,14 +71,18 @@ class Platforms:
             expected = np.exp2((values + technical * scales / 2).clip(max=20)) * depth
             counts = np.rint(expected + np.sqrt(expected) * draws.cheap_normal(rng, rows, genes)).clip(min=0)
             return np.log2(1 + counts / depth)
-        ceiling = rng.uniform(*self.ceiling) - floor
-        values = np.log2(1 + np.exp2(values.clip(max=20))) + size * normal(rng, genes)
-        values = 2 * ceiling * np.tanh(values / (2 * ceiling))
-        values += technical * (
-            scales * (1 + max(rng.uniform(*self.faint_noise), -0.5) / (1 + np.exp2(means.clip(max=20))))
-        )
-        if platform.kind == "ratios":
-            return (
-                values - values.mean(0) + values.std(0) * normal(rng, genes) * log_uniform(rng, *self.reference_noise)
-            )
-        return draws.standardise(values) if platform.kind == "z scores" else values
+        ceiling, background = 2 * (rng.uniform(*self.ceiling) - floor), size * normal(rng, genes)
+
+        def intensity(above_floor: np.ndarray) -> np.ndarray:
+            return ceiling * np.tanh((np.log2(1 + np.exp2(above_floor.clip(max=20))) + background) / ceiling)
+
+        faintness = max(rng.uniform(*self.faint_noise), -0.5) / (1 + np.exp2(means.clip(max=20)))
+        values = intensity(values) + technical * (scales * (1 + faintness))
+        if platform.kind == "array":
+            return values
+        values -= intensity(means)
+        spread = np.sqrt(np.square(values).mean(0))
+        spread += np.median(spread) / rows  # a lab may have too few of these rows for a gene's own deviation
+        if platform.kind == "z scores":
+            return values / spread
+        return values + spread * normal(rng, genes) * log_uniform(rng, *self.reference_noise)

@@ -10,8 +10,8 @@ from knowstfm.priors.default import draws
 from knowstfm.priors.default.draws import Range, log_uniform, normal
 from knowstfm.priors.default.studies import Study
 
-TRUTHS = {"true": 0.71, "other genes": 0.14, "other question": 0.04, "reversed": 0.11}
-FORMS = {"table": 0.42, "top of the table": 0.12, "list": 0.34, "unsigned": 0.12}
+TRUTHS = {"true": 0.75, "other genes": 0.18, "other question": 0.03, "reversed": 0.04}
+FORMS = {"table": 0.4, "top of the table": 0.1, "list": 0.4, "unsigned": 0.1}
 PADDINGS = (0, 1, 1, 100)  # of a gene's deviation, by the median one: a t statistic, a moderated one, a fold change
 
 
@@ -21,7 +21,7 @@ class Reports:
     listed: Range = (10, 600)
     covered_share: Range = (0.3, 1.4)  # of the genes, on its platform
     one_sided_probability: float = 0.1  # that only the genes that go up are listed
-    no_direction_probability: float = 0.2
+    no_direction_probability: float = 0.15
 
     def draw(self, rng: Generator, study: Study, classes: int) -> Finding:
         truth, form = draws.one_of(rng, TRUTHS), draws.one_of(rng, FORMS)

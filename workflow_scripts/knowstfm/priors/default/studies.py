@@ -29,7 +29,7 @@ class Studies:
     heavy_tails: Range = (0, 0.15)
     effect_scatter: Range = (0, 0.4)  # between studies, which draw the line between the classes differently
     confounding: Range = (0.03, 0.6)  # in one study alone, a class differs so much in the tissue's own factors
-    population: Range = (0.1, 1)  # and all of its patients so much
+    population: Range = (0.15, 1.3)  # and all of its patients so much
 
     def draw(self, rng: Generator, labels: list[np.ndarray], genes: int, classes: int) -> list[Study]:
         """A study for each array of `labels`, which are classes or liabilities."""

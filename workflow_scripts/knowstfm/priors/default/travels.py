@@ -37,7 +37,8 @@ class Travels:
     pooled_probability: float = 0.12
     batches: tuple[int, int] = (2, 3)
     min_batch_rows: int = 8
-    share_evenness: Range = (0.5, 30)  # how closely another study's class shares follow the first's
+    other_labs: int = 5  # among single queries; one lab's offset would teach little
+    share_evenness: Range = (0.6, 30)  # of another cohort's classes
     gap_probability: float = 0.15  # that a few of the new rows' genes are missing, besides those that all lack
     gap_share: Range = (0, 0.1)
     mix_error: Range = (0.02, 0.3)  # of the estimated class shares
@@ -54,10 +55,10 @@ class Travels:
             order = np.argsort(own[:support] * rng.uniform(0, 0.7) + rng.random(support))  # batches follow the label
             own[:support], batches = own[order], np.arange(support) * count // support
         labels = [own] if at_home else [own[:support][batches == code] for code in range(batches.max() + 1)]
-        if not at_home:
-            labels.append(
-                self.other_labels(rng, own, queries, classes) if origin == QUERIES_AS_COHORT else own[support:]
-            )
+        if origin == QUERIES_AS_COHORT:
+            labels.append(self.other_labels(rng, queries, classes))
+        elif origin == QUERIES_ALONE:
+            labels += np.array_split(np.arange(queries) % classes if classes else own[support:], self.other_labs)
         ours = len(labels)
         for _ in range(with_evidence + (with_evidence and rng.random() < self.second_report_probability)):
             rows = max(int(log_uniform(rng, *self.reports.rows)), 4 * classes)
@@ -68,13 +69,11 @@ class Travels:
             values[support:, rng.random(genes) < rng.uniform(*self.gap_share)] = np.nan
         return Journey(values, found, batches, [self.reports.draw(rng, each, classes) for each in studies[ours:]])
 
-    def other_labels(self, rng: Generator, own: np.ndarray, rows: int, classes: int) -> np.ndarray:
+    def other_labels(self, rng: Generator, rows: int, classes: int) -> np.ndarray:
         evenness = log_uniform(rng, *self.share_evenness)
         if not classes:
             return draws.normal(rng, rows) + np.float32(rng.normal(0, 0.5 / evenness**0.5))
-        return rng.choice(
-            classes, rows, p=rng.dirichlet(np.bincount(own, minlength=classes) / len(own) * evenness + 0.01)
-        )
+        return draws.labels_with_shares(rng, rng.dirichlet(np.full(classes, evenness / classes)), rows)
 
     def arrive(
         self, rng: Generator, journey: Journey, memberships: np.ndarray, origin: str
@@ -86,7 +85,7 @@ class Travels:
             return journey.values, None
         if journey.batches.any():
             known = BatchOffsets.fit(known, members, journey.batches)(known, journey.batches).astype(np.float32)
-        bridge, known = Bridge.fit(known)
+        bridge, known = Bridge.fit(known, members)
         new = bridge(new)
         if origin == QUERIES_ALONE:
             return np.vstack([known, new]), None
