@@ -25,7 +25,7 @@ _BEST_GENES, _LONGEST_LIST, _MOST_PAIRS = 100, 1000, 1000
 _WEAK_END = (0.04, 0.4)  # quantiles
 _RUNNERS_UP = (2, 30)  # ranks, among the genes that the evidence leaves out
 _MOST_MISSED = 0.2
-_CLEAR_OF_ZERO = 1.3  # noise deviations; nearer to zero, sizes crowd together because they have lost their signs
+_CLEAR_OF_ZERO = 1.5  # noise deviations; weaker genes are not the best of any cohort
 # The evidence may have divided a gene's difference by its own deviation, as t does, by none, or by one in between.
 _OWN_DEVIATION = (1.0, 0.5, 0.0)
 _MOST_PAIRED_CLASSES = 6
@@ -94,10 +94,13 @@ def _around_the_best(
     """The scatter among the evidence's best genes, at their weak end, and at the strong end of all others."""
     scores = _scores(fit, best, contrast, own, flips)
     sizes = scores * np.sign(scores[0])
-    low, high = np.quantile(sizes, _WEAK_END, axis=1)
-    if low[0] < _CLEAR_OF_ZERO * np.median(sizes[1:].std(axis=0)):
+    typical = np.median(sizes[0])
+    if typical < _CLEAR_OF_ZERO * np.median(sizes[1:].std(axis=0)):
         return
+    sizes[1:] = np.abs(typical + sizes[1:])  # near zero, sizes crowd together because they have lost their signs
+    low, high = np.quantile(sizes, _WEAK_END, axis=1)
     yield _ratio(np.median(np.abs(np.diff(sizes)), axis=1))
+    yield _ratio(sizes.std(axis=1))
     yield _ratio(high - low)
     others, sides = np.setdiff1d(np.flatnonzero(fit.deviations), best), np.unique(np.sign(scores[0]))
     outward = np.abs if len(sides) > 1 else partial(np.multiply, sides[0])
