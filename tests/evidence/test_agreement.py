@@ -100,3 +100,16 @@ def test_the_agreement_is_counted_and_drawn():
     assert "same way" not in plain.summary and list(plain.columns) == ["evidence"]
     with styled():
         assert [len(each.figure().axes[1].patches) for each in (right, plain)] == [20, 8]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("given", [["sex"], ["sex", "G0"], TRUTH[:3]])
+def test_a_general_table_with_categories_gaps_and_batches(given):
+    cohort = simulate(0, 2)
+    features = cohort.features[GENES[:4]].assign(sex=np.array(list("FFMM") * 10, object), empty=np.nan, constant=1.0)
+    features.iloc[0, 0] = np.nan
+    general = replace(cohort, features=features, measurement=Measurement("general"), batches=list("aabb") * 10)
+    found = agreement(general, given)
+    with styled():
+        assert found.leak is None and len(found.figure().axes[1].patches) == len(set(found.best) - {"sex"})
+    assert passed_on(general)["effect_in_tumour"].head(2).round().tolist() == [1, -1]
