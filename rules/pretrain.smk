@@ -17,6 +17,11 @@ def stored_prior(wildcards):
     return prior_entry(wildcards).get("path", [])
 
 
+def first_stage(wildcards):
+    start = model_entry(wildcards).get("start")
+    return f"{OUT}/models/{start}.safetensors" if start else []
+
+
 def recipe_entry(wildcards):
     return {"precision": config["precision"]} | config["recipes"][model_entry(wildcards)["recipe"]]
 
@@ -28,6 +33,7 @@ def pretraining_code(backbone, prior, recipe):
 rule pretrain:
     input:
         dump=stored_prior,
+        start=first_stage,
     output:
         checkpoint=f"{OUT}/models/{{model}}.safetensors",
         losses=f"{OUT}/models/{{model}}.losses.csv",

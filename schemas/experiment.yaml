@@ -48,6 +48,7 @@ properties:
         settings: {$ref: "#/$defs/backbone_settings"}
         prior: {$ref: "#/$defs/name"}
         recipe: {$ref: "#/$defs/name"}
+        start: {$ref: "#/$defs/name"}
         weights: {type: string}
         package: {type: string}
         reads_graph: {type: boolean}

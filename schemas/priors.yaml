@@ -75,6 +75,7 @@ properties:
             properties:
               generator: true
               dump: {$ref: "#/$defs/dump"}
+              mixture: {enum: [all, one_cohort]}
               max_columns: {type: integer, minimum: 5}
               max_classes: {$ref: "#/$defs/classes"}
         - if: {required: [generator], properties: {generator: {const: file}}}

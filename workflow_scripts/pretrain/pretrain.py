@@ -25,6 +25,7 @@ with logged(snakemake.log[0]):
         curve=output.get("curve"),
         dump=snakemake.input.get("dump") or None,
         tuned=snakemake.input.get("tuned") or None,
+        start=snakemake.input.get("start") or None,
         code=params.code,
         device=machine["device"],
         keep_state=snakemake.rule == "pretrain_trial",  # a failure in its batch would delete its checkpoint

@@ -89,7 +89,7 @@ def pool_evidence(
 
 
 def looks_like_expression(table: pd.DataFrame, encoder: Encoder, numeric: np.ndarray) -> bool:
-    """Whether the columns at `numeric` are many measurements in one unit, rather than a clinic's record, genotypes or flags."""
+    """Whether the `numeric` columns are many measurements in one unit, and not a clinic's record or genotypes."""
     if len(numeric) <= MIN_COLUMNS_IN_ONE_UNIT:
         return False
     some = encoder.transform(table, numeric[:: -(-len(numeric) // SAMPLED_COLUMNS)])

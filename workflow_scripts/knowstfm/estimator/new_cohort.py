@@ -37,7 +37,7 @@ def with_shared_columns(fitted: FittedTable, table: pd.DataFrame, are_counts: bo
     narrower = fitted.of_columns(shared)
     if are_counts and fitted.batches is None:
         offered = table.columns[(fitted.measurement or Measurement("general")).are_genes(table.columns)]
-        varying = np.delete(fitted.columns, fitted.dropped).intersection(fitted.columns[fitted.are_genes])
+        varying = fitted.columns.delete(fitted.dropped).intersection(fitted.columns[fitted.are_genes])
         if not varying.isin(table.columns[table.notna().any()]).all():
             known, genes, counts = narrower.training.rows.copy(), narrower.genes, "shared"
             known[:, genes] = per_million_of(known[:, genes], np.arange(genes.sum()), PER_MILLION)
@@ -152,8 +152,8 @@ def control_memberships(fitted: FittedTable, y: Any, rows: int) -> np.ndarray:
     known, values = fitted.target.partly_known(y)
     if len(known) != rows:
         raise ValueError(
-            f"X has {rows:,} rows, but y has {len(known):,} labels. Give one for each row, with None or NaN where it is "
-            "not known."
+            f"X has {rows:,} rows, but y has {len(known):,} labels. Give one for each row, with None or NaN where it "
+            "is not known."
         )
     if known.any():
         together = fitted.target.memberships_of(np.concatenate([training, values]))

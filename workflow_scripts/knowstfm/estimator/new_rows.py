@@ -82,7 +82,7 @@ class TrainingRange:
             aligned[:, movable] = Alignment(column_means(new), gains, column_means(known))(new)
             return bool((calls(rows) != calls(aligned)).mean() > MOST_CHANGED_CALLS)
 
-        return self._profile and self._profile.shift(rows, decides_calls)
+        return None if self._profile is None else self._profile.shift(rows, decides_calls)
 
     @cached_property
     def _profile(self) -> Profile | None:

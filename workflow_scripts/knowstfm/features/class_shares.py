@@ -1,8 +1,8 @@
 """Where a new cohort's mean lies among the training classes. Shapes: R training rows, N new rows, C genes, K classes.
 
-Centring a cohort removes its offsets, but would also split a cohort of one class in half. So every mixture of the classes
-is weighed by three things: how large an offset it leaves to explain, whether the rows' scores fall into such groups, and
-any labelled controls. The scores come from a plain ridge, for which an offset's likely size can be worked out.
+Centring a cohort removes its offsets, but would also split a cohort of one class in half. So every mixture of the
+classes is weighed by three things: how large an offset it leaves to explain, whether the rows' scores fall into such
+groups, and any labelled controls. The scores are a plain ridge's, for which an offset's likely size can be worked out.
 """
 
 from dataclasses import dataclass
@@ -130,7 +130,7 @@ def weigh_mixtures(
 
 
 def _class_mixtures(usual: np.ndarray, controls: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The shares that the cohort could have, with their log prior. Controls were chosen, so they say nothing of the rest."""
+    """The shares that the cohort could have, with their log prior. Controls say nothing of the other rows' classes."""
     classes, rng = len(usual), np.random.default_rng(0)
     counts = EVENNESS / classes * 2 + LIKE_TRAINING * usual
     if classes == 2:

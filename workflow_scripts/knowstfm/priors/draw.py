@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from torch import Tensor
@@ -31,7 +32,7 @@ class Draw:
 Prior = Callable[[Draw], Episode]
 
 
-def split_episode(rows: Tensor, labels: Tensor, support: int, classes: int, **extras: Tensor) -> Episode:
+def split_episode(rows: Tensor, labels: Tensor, support: int, classes: int, **extras: Any) -> Episode:
     """Make the first `support` of the rows (B, R, C) the context and ask for the labels (B, R) of the others."""
     rows, labels = rows.float(), labels.long()
     task = Task(rows[:, :support], labels[:, :support], rows[:, support:], ClassTarget(classes), **extras)

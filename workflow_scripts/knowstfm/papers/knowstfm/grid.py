@@ -164,6 +164,9 @@ class Grid:
             if "prior" in entry:
                 require_known(f"models.{name}.prior", [entry["prior"]], self.config["priors"])
                 require_known(f"models.{name}.recipe", [entry["recipe"]], self.config["recipes"])
+            if "start" in entry:
+                pretrained = {other: each for other, each in self.config["models"].items() if "prior" in each}
+                require_known(f"models.{name}.start", [entry["start"]], pretrained)
 
     def _check_comparisons(self) -> None:
         require_known("comparisons", self.config["comparisons"], self.config["arms"])

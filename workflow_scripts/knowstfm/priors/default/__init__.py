@@ -1,4 +1,4 @@
-"""The default backbone's prior: simulated expression panels and record tables, each with an imperfect graph or none."""
+"""The default backbone's prior: simulated expression studies and record tables, with imperfect graphs and evidence."""
 
 from knowstfm.priors.default.episodes import sample
 

@@ -41,7 +41,8 @@ class Studies:
         amplitudes = log_normal(rng, rng.uniform(*self.amplitude_scatter), genes) * log_uniform(rng, *self.unit)
         levels, tails = normal(rng, genes) * rng.uniform(*self.level_spread), rng.uniform(*self.heavy_tails)
         confounding, population = log_uniform(rng, *self.confounding), log_uniform(rng, *self.population)
-        first, studies = self.platforms.draw(rng, genes), []
+        first = self.platforms.draw(rng, genes)
+        studies: list[Study] = []
         for own, part in zip(labels, np.split(biology, ends), strict=True):
             # Random sums of all rows vary as a row does.
             shifts = normal(rng, 1 + max(classes, 1), len(biology)) @ biology / len(biology) ** 0.5
