@@ -11,6 +11,7 @@ _RODENT_SPELLING = re.compile(r"(mt-)?[A-Z]\d*[a-z][a-z0-9]*([-.][A-Za-z0-9]+)*"
 _HUMAN_READING_FRAME = re.compile(r"C[\dXY]+orf\d+.*")
 # These give a rodent away even in capitals, as GSEA writes them.
 _RODENT_ONLY = re.compile(r"(?i)\w\d{6}[A-Z]\d\dRik|Gm\d{4,5}|Olfr\d+|H2-[A-Z]\w*|Trp53\w*|RT1-\w+|ENS(MUS|RNO)G.*")
+_SIMULATED = re.compile(r"SIM\d{4,}")  # the real SIM1 and SIM2 are shorter
 _FEWEST_RODENT_ONLY = 0.003  # as a share of the names
 _NAMES_LOOKED_AT = 2000
 _FEWEST_RUNNING = 4
@@ -31,3 +32,8 @@ def are_running_numbers(names: Collection[Hashable]) -> bool:
     if len(numbers) < max(_FEWEST_RUNNING, len(set(names)) / 2):
         return False
     return 0 in numbers or len(numbers) > _MOST_ENTREZ_DENSITY * (max(numbers) - min(numbers) + 1)
+
+
+def are_simulated(names: Collection[Hashable]) -> bool:
+    """Whether they are the made-up genes of the example or the demo, for which nothing need be downloaded."""
+    return sum(bool(_SIMULATED.fullmatch(str(name))) for name in names) > len(names) / 2
