@@ -1,7 +1,11 @@
-# The real DAG with every arm, on a simulated panel: no network, and a few minutes on two cores.
+# The papers' workflow on a simulated panel, with no network. `make demo` builds `all_genes`: the default model with no
+# graph, the true graph and a shuffled one. The other targets pretrain a small backbone and tune it in every arm.
 name: demo
-build: [table1, figure2]
+build: [all_genes, table1, figure2]
 command: snakemake TARGET --cores 2 --configfile presets/demo.yaml
+
+# Each gene follows its pathway so weakly that it says little alone. That is where a graph can help.
+simulation: {samples: 150, genes: 3000, pathways: 100, pathway_size: 30, planted: 3, effect: 1.6, loadings: [0.1, 0.3]}
 
 priors:
   demo:
@@ -18,15 +22,19 @@ seeds: [0]
 tuning: {max_steps: 50}
 selections:
   top15_rnd15: {top: 15, random: 15}
+arms:
+  zero_shot_shuffled: {label: Zero-shot + shuffled} # short enough for a terminal
 
 panels:
   label: simulated panels with planted pathways
   datasets: [simulated-0]
   graph: simulated
   graph_label: the simulated one that holds those pathways
-  selections: [top15_rnd15]
+  selections: [top15_rnd15, all]
   models: [nanotabicl-demo, default]
-  exceptions: []
+  exceptions:
+    - {selections: [all], models: [nanotabicl-demo], seeds: []}
+    - {selections: [all], arms: [full, lora, knowstfm, random_graph, shuffled_map, diagonal], seeds: []}
 general: {datasets: []}
 networks: {datasets: []}
 attention: {model: nanotabicl-demo, dataset: simulated-0}

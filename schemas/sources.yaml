@@ -25,3 +25,4 @@ properties:
       pathway_size: {$ref: "#/$defs/count"}
       planted: {type: integer, minimum: 0}
       effect: {type: number, minimum: 0}
+      loadings: {type: array, items: {type: number, minimum: 0}, minItems: 2, maxItems: 2}

@@ -13,6 +13,7 @@ from itertools import combinations
 import pandas as pd
 import pytest
 import yaml
+from knowstfm.data.simulated import Simulation
 from knowstfm.papers.knowstfm.availability import Availability
 from knowstfm.papers.knowstfm.grid import Grid
 from knowstfm.papers.knowstfm.resources import panel_sources, sheets
@@ -29,7 +30,9 @@ TINY = {
     "tuning": {"max_steps": 150},
     "baselines": ["logistic"],
     "forest": {"trees": 10},
-    "panels": {"models": ["nanotabicl-demo"], "arms": ["zero_shot", "knowstfm"]},
+    "panels": {"models": ["nanotabicl-demo"], "arms": ["zero_shot", "knowstfm"], "selections": ["top15_rnd15"]},
+    "build": ["table1", "figure2"],
+    "simulation": vars(Simulation()),
 }
 TUNED = "results/demo/runs/simulated-0/top15_rnd15/nanotabicl-demo/knowstfm.parquet"
 SUBMITTED_ALONE = {"prepare_table", "sample_network", "index_primekg", "prior_dump", "pretrain", "pretrain_fold"}
