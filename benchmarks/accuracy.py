@@ -43,7 +43,7 @@ def network(**settings: Any) -> Predict:
 
 def baseline(name: str) -> Predict:
     def predict(rows: pd.DataFrame, labels: np.ndarray, queries: pd.DataFrame) -> np.ndarray:
-        kept, _ = select_columns(rows, Encoder.fit(rows), labels, BASELINE_GENES)
+        kept, _ = select_columns(rows, Encoder.fit(rows), np.eye(labels.max() + 1)[labels], BASELINE_GENES)
         return (
             build_baseline(name, ClassTarget(labels.max() + 1), 0)
             .fit(rows.iloc[:, kept], labels)

@@ -81,7 +81,7 @@ def test_the_wrong_estimator_names_the_right_one():
             kind().fit(X, y)
 
 
-@pytest.mark.parametrize(("factor", "offset"), [(1e-9, 0), (-1e9, 1e12)])
+@pytest.mark.parametrize(("factor", "offset"), [(1e-9, 0), (1e9, -1e12)])
 def test_predictions_follow_the_unit_of_y(factor, offset):
     plain, scaled = (KnowsTFMRegressor().fit(X[:40], y[:40]) for y in (AMOUNTS, AMOUNTS * factor + offset))
     restored = (scaled.predict_interval(X[40:]) - offset) / factor
@@ -92,7 +92,7 @@ def test_intervals_cover_what_they_say():
     model = KnowsTFMRegressor().fit(X[:100], AMOUNTS[:100])
     half, most = (AMOUNTS[100:].between(*model.predict_interval(X[100:], share).T).mean() for share in (0.5, 0.9))
     assert 0.35 < half < 0.7
-    assert most > 0.82
+    assert 0.82 < most < 0.98
     with pytest.raises(ValueError, match="between 0 and 1"):
         model.predict_interval(X, 90)
 

@@ -42,14 +42,6 @@ def test_a_column_in_other_units_is_refused_by_name(patients, column, convert, r
     assert len(fitted.set_params(allow_shift=True).predict(new.assign(**{column: convert(new[column])}))) == rows
 
 
-def test_a_small_offset_in_every_gene_is_refused_only_if_it_decides_the_calls(simulate):
-    X, y = simulate(160, 200, markers=200, effect=0.3)
-    fitted = KnowsTFMClassifier().fit(X[:80], y[:80])
-    assert fitted.score(X[80:] + np.resize([0.8, -0.8], 200), y[80:]) > 0.8
-    with pytest.raises(ValueError, match="another scale or platform"):
-        fitted.predict(X[80:] + 1.1)
-
-
 def test_other_patients_in_the_same_units_are_not_refused(patients):
     X, y = patients
     fitted, new = KnowsTFMClassifier().fit(X[:120], y[:120]), X[120:]

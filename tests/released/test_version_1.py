@@ -1,6 +1,7 @@
-"""What commit 6f4f8da stored opens whole, and the shipped model predicts as it did there.
+"""What commit 6f4f8da stored opens whole, and the weights that it shipped predict as they did there.
 
-That commit wrote everything in `files/`, from simulated data and tiny untrained networks. Never write them again.
+That commit wrote everything in `files/`, from simulated data and tiny untrained networks, apart from
+`shipped.safetensors`, its default model. Never write them again.
 """
 
 import json
@@ -39,7 +40,7 @@ def copied(own_folder):
     ],
 )
 def test_the_shipped_model_predicts_as_it_did(case, X, y, settings):
-    fitted = KnowsTFMClassifier(**settings).fit(X[:24], y[:24])
+    fitted = KnowsTFMClassifier("shipped.safetensors", **settings).fit(X[:24], y[:24])
     assert_allclose(fitted.predict_proba(X[24:]), EXPECTED[case], atol=1e-5)
 
 

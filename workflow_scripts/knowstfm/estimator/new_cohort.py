@@ -10,13 +10,14 @@ from knowstfm.estimator.fitted import CohortFit, FittedTable
 from knowstfm.estimator.new_rows import encode_new_rows
 from knowstfm.features.class_shares import likely_mixture
 from knowstfm.features.normalisation import PER_MILLION, Measurement, per_million_of
-from knowstfm.features.platforms import FEWEST_TO_BRIDGE, Alignment, column_means, deviations, replication
+from knowstfm.features.platforms import FEWEST_TO_BRIDGE, Alignment, column_means, deviations, replication, typical
 from knowstfm.io.messages import listed
 from knowstfm.models.backbone import Predictor
 
 USUAL_MAX_MISSING = 0.2  # of a table that is not a whole profile of genes
 MOST_GAPS = 0.5  # of one sample's features, unless a training sample had more
 FEWEST_WITH_BRIDGE, FEWEST_WITHOUT = 5, 10  # samples, from which a cohort's means say more than they cost
+FEWEST_IN_ONE_UNIT, MOST_SCATTER = 20, 0.4  # columns, and the scatter of their log deviations
 WHERE_TO_FIND = (
     "For other gene ids give --hgnc, for probes --platform, and for a sheet's columns --samples; or fit on the "
     "features that both cohorts have."
@@ -106,21 +107,19 @@ def aligned_to(fitted: FittedTable, rows: np.ndarray, controls: np.ndarray, note
         )
     memberships, names = fitted.target.memberships_of(fitted.training.labels), fitted.target.class_names
     cohort = fitted.cohort or CohortFit()
-    if not fitted.genes.any():
-        alignment = _column_by_column(
-            fitted.training.rows[:, fitted.movable], memberships, rows[:, fitted.movable], controls
-        )
+    known, new = fitted.training.rows[:, fitted.movable], rows[:, fitted.movable]
+    if not (fitted.genes.any() or (_share_a_unit(known) and _share_a_unit(new))):
+        alignment = _column_by_column(known, memberships, new, controls)
         basis = f"taken from {labelled} controls" if labelled else "right only if the outcomes are mixed as in training"
         notes.append(f"Each feature was given its training mean and spread. The offset is {basis}.")
         return replace(fitted, cohort=replace(cohort, alignment=alignment))
 
-    known, new = fitted.training.rows[:, fitted.genes], rows[:, fitted.genes]
     if fitted.is_profile:
         bridge, bridged = fitted.bridged()
         known, new = bridged.training.rows[:, fitted.genes], bridge(new)
         cohort = replace(cohort, replication=replication(known, memberships, new))
     mixture = likely_mixture(known, memberships, new, controls, are_classes=names is not None)
-    said = f"Each gene's offset and gain in these {len(rows):,} samples were removed"
+    said = f"The offsets and gains of these {len(rows):,} samples were removed"
     said += f", with the help of {labelled} controls." if labelled else ", without reading any label."
     if names is not None:
         said += " Their classes seem to be " + ", ".join(
@@ -130,6 +129,11 @@ def aligned_to(fitted: FittedTable, rows: np.ndarray, controls: np.ndarray, note
     notes.append(f"{said} A sample's prediction now depends on the cohort that it came with.")
     alignment, shares = Alignment.fit(known, memberships, new, mixture.mix), [mixture.shares, mixture.balanced_shares]
     return replace(fitted, cohort=replace(cohort, alignment=alignment, shares=np.array(shares)))
+
+
+def _share_a_unit(rows: np.ndarray) -> bool:
+    spread = deviations(rows)[1]
+    return len(spread) >= FEWEST_IN_ONE_UNIT and np.abs(np.log(spread / typical(spread) + 1e-3)).mean() < MOST_SCATTER
 
 
 def _column_by_column(known: np.ndarray, memberships: np.ndarray, new: np.ndarray, controls: np.ndarray) -> Alignment:

@@ -8,6 +8,7 @@ import numpy as np
 from knowstfm.features.platforms import column_means, deviations, typical
 
 MIN_ROWS_FOR_GAIN = 8
+SHUFFLES = 39
 RIDGE = 1e-3  # of the class effects, which batches of one class leave open
 
 
@@ -36,7 +37,7 @@ class BatchOffsets:
         levels = np.where(np.isnan(centres[largest]), column_means(centres), centres[largest])
         mixes = np.array([memberships[each].mean(axis=0) for each in members])
         centred = np.nan_to_num((rows - centres[batches]) * gains[batches, None])
-        effects = _credible_effects(centred, memberships - mixes[batches], len(rows) - len(members))
+        effects = _credible_effects(centred, memberships - mixes[batches], members)
         return cls(centres, gains, levels + (mixes - mixes[largest]) @ effects)
 
     def __call__(self, rows: np.ndarray, batches: np.ndarray) -> np.ndarray:
@@ -56,11 +57,21 @@ class BatchOffsets:
         return np.ma.stack(distances).filled(np.inf).argmin(axis=0)
 
 
-def _credible_effects(centred: np.ndarray, labels: np.ndarray, freedom: int) -> np.ndarray:
-    """(K, C): least squares, shrunk to 0 for a gene that is no better than the best of C noise genes would be."""
-    classes, products = labels.shape[1], labels.T @ centred
-    effects = np.linalg.solve(labels.T @ labels + RIDGE * np.eye(classes), products)
-    explained = (effects * products).sum(axis=0)
-    noise = (np.square(centred).sum(axis=0) - explained).clip(min=0) / max(freedom - classes + 1, 1)
-    by_chance = (2 * np.log(centred.shape[1]) + 2 * (classes - 1)) * np.maximum(noise, typical(noise))
-    return effects * (1 - by_chance / np.maximum(explained, by_chance))
+def _credible_effects(centred: np.ndarray, labels: np.ndarray, members: list[np.ndarray]) -> np.ndarray:
+    """(K, C): least squares, times the share of the genes this strong that no shuffle within batches accounts for."""
+    inverse = np.linalg.inv(labels.T @ labels + RIDGE * np.eye(labels.shape[1]))
+    squares = np.square(centred).sum(axis=0)
+
+    def strengths(labels: np.ndarray) -> np.ndarray:
+        products = labels.T @ centred
+        return (inverse @ products * products).sum(axis=0) / (squares + typical(squares))
+
+    def as_strong(others: np.ndarray) -> np.ndarray:
+        return len(others) - np.searchsorted(np.sort(others), found * (1 - 1e-6))
+
+    rng, found, by_chance, shuffled = np.random.default_rng(0), strengths(labels), 0, labels.copy()
+    for _ in range(SHUFFLES):
+        for each in members:
+            shuffled[each] = rng.permutation(labels[each])
+        by_chance = np.maximum(by_chance, as_strong(strengths(shuffled)))
+    return inverse @ labels.T @ centred * (1 - by_chance / as_strong(found)).clip(min=0)

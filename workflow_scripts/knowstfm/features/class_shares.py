@@ -11,15 +11,17 @@ from typing import Self
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
+from scipy.stats import multivariate_normal
 
 from knowstfm.features.platforms import column_means, deviations, filled, typical
 
 PENALTY, FOLDS, MOST_ROWS = 3.0, 4, 300
-# Genes' offsets are correlated, so they move a score several times as far as independent ones would.
-OFFSET_GAIN, POPULATION_SHIFT, OFFSET_FREEDOM = 2.5, 0.1, 5
-GAPS = (0.3, 0.5, 0.7, 0.95, 1.3)  # between the classes in the new cohort, against that in training
-NOISES = (0.4, 0.55, 0.75, 1.0, 1.4)
-EFFECTIVE_ROWS = 20  # scores are not quite normal, so more rows than this say no more of their shape
+# An offset moves a score through each gene by itself, and along the axes on which the genes vary together.
+GENE_OFFSET_GAIN, AXIS_OFFSET_GAIN, LEAST_OFFSET, OFFSET_FREEDOM = 1.5, 0.7, 0.1, 5
+# The gap between the classes in the new cohort and the noise within them, against those in training, are log-normal.
+GAPS, NOISES = np.geomspace(0.25, 1.6, 6), np.geomspace(0.35, 1.8, 6)
+USUAL_GAP_AND_NOISE, THEIR_LOG_COVARIANCE = (0.9, 0.85), ((0.25, 0.12), (0.12, 0.2))
+EFFECTIVE_ROWS = 40  # scores are not quite normal, so more rows than this say no more of their shape
 ONE_CLASS_PROBABILITY, EVENNESS, LIKE_TRAINING = 0.2, 2.0, 2.0  # the last two are Dirichlet counts
 MIXTURES, MOST_SCORED_ROWS = 300, 200
 OUTLIER = 1e-4  # the least density, so that one odd row decides nothing
@@ -90,25 +92,40 @@ def likely_mixture(
     gain = typical(deviations(training)[1]) / typical(deviations(new)[1])
     offsets = gain * (column_means(new) - rule.midpoint)
     scores = gain * (filled(new) - rule.midpoint) @ rule.slopes
-    moves = offsets[:, None] * rule.slopes
-    return weigh_mixtures(scores, moves.T @ moves, rule, memberships.mean(axis=0), controls, are_classes)
+    moves, along = offsets[:, None] * rule.slopes, _shift_along_axes(training, memberships, offsets)
+    along_axes = (AXIS_OFFSET_GAIN**2 * along + LEAST_OFFSET**2) * np.eye(moves.shape[1])
+    reach = GENE_OFFSET_GAIN**2 * moves.T @ moves + along_axes
+    return weigh_mixtures(scores, reach, rule, memberships.mean(axis=0), controls, are_classes)
+
+
+def _shift_along_axes(training: np.ndarray, memberships: np.ndarray, offsets: np.ndarray) -> float:
+    """The offsets' variance along the axes on which a class's rows vary, as a share of the rows' own variance there."""
+    step = -(-len(training) // MOST_ROWS)
+    (centred, spread), memberships = deviations(training[::step]), memberships[::step]
+    scores, offsets = (each / (spread + typical(spread)) for each in (centred, offsets))
+    means = np.linalg.lstsq(memberships, scores, rcond=None)[0]
+    within, offsets = scores - memberships @ means, offsets - means.T @ np.linalg.lstsq(means.T, offsets, rcond=1e-4)[0]
+    variances, products = np.square(within).mean(axis=0), within @ within.T / len(within)
+    # Each less what independent genes would give.
+    found = np.square(within @ offsets).mean() - np.square(offsets) @ variances
+    of_a_row = np.square(products).sum() - products.trace() ** 2 / max(len(within) - len(means), 1)
+    return float(max(found, 0) / max(of_a_row, np.square(variances).sum(), 1e-12))
 
 
 def weigh_mixtures(
     scores: np.ndarray,
-    by_offsets: np.ndarray,
+    reach: np.ndarray,
     rule: Discriminant,
     usual: np.ndarray,
     controls: np.ndarray,
     are_classes: bool,
 ) -> Mixture:
-    """The posterior mean, over class shares, gaps and noises."""
+    """The posterior mean, over class shares, gaps and noises. `reach` is the covariance of the scores' offset."""
     classes, dimensions = rule.centres.shape
     known, mean = ~np.isnan(controls[:, 0]), scores.mean(axis=0)
     shares, prior = _class_mixtures(usual, controls) if are_classes else _endpoint_mixtures()
-    spread = np.eye(dimensions) + rule.centres.T @ rule.centres / classes
-    precision = np.linalg.inv(OFFSET_GAIN**2 * by_offsets + POPULATION_SHIFT**2 * spread)
-    others, noises = scores[~known][:: -(-len(scores) // MOST_SCORED_ROWS)] - mean, np.array(NOISES)[:, None]
+    precision, likely = np.linalg.inv(reach), multivariate_normal(np.log(USUAL_GAP_AND_NOISE), THEIR_LOG_COVARIANCE)
+    others, noises = scores[~known][:: -(-len(scores) // MOST_SCORED_ROWS)] - mean, NOISES[:, None]
     fits = []
     for gap in GAPS:
         places = gap * shares @ rule.centres  # (mixtures, K - 1): the cohort's true mean score
@@ -123,9 +140,9 @@ def weigh_mixtures(
                 noises[..., None]
             )
             fit += each.mean(axis=2) * min(len(others), EFFECTIVE_ROWS)
-        fits.append(fit)
+        fits.append(fit + likely.logpdf(np.log([(gap, noise) for noise in NOISES]))[:, None])
     weights, even = softmax(fits).sum(axis=1), 1 / classes  # (gaps, mixtures)
-    mix, chances = even + rule.honesty * np.array(GAPS) @ weights @ (shares - even), weights.sum(axis=0)
+    mix, chances = even + rule.honesty * GAPS @ weights @ (shares - even), weights.sum(axis=0)
     return Mixture(chances @ shares, chances @ ((shares > 0) / (shares > 0).sum(axis=1, keepdims=True)), mix)
 
 

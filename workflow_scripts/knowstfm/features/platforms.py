@@ -10,6 +10,9 @@ import numpy as np
 
 FEWEST_TO_BRIDGE = 50  # genes; the order of fewer says too little
 TREND_DEGREE = 3
+# In typical deviations. Where the genes' levels differ less, as among ratios, the highest may be the very genes that
+# differ between the classes, and only a straight trend is taken out.
+LEVEL_RANGE = (0.5, 1.2)
 MAX_LOG_RATIO = 1.5  # of a gene's deviations on the two platforms
 ROWS_FOR_HALF_TRUST = 6  # a deviation or a correlation of so few new rows counts by half
 TINY = 1e-9
@@ -21,7 +24,7 @@ class Bridge:
 
     quantiles: np.ndarray  # (C,): the mean of the sorted training rows
     levels: np.ndarray  # (C,): each gene's midpoint between the classes, once the rows have those quantiles
-    trends: np.ndarray  # (C, TREND_DEGREE + 1): orthonormal polynomials in the rank of that level
+    trends: np.ndarray  # (C, TREND_DEGREE + 1): orthogonal polynomials in the rank of that level
 
     @classmethod
     def fit(cls, training: np.ndarray, memberships: np.ndarray) -> tuple[Self, np.ndarray]:
@@ -30,7 +33,8 @@ class Bridge:
         rows = with_quantiles(training, quantiles)
         levels = ((memberships / memberships.sum(axis=0)).mean(axis=1) @ filled(rows)).astype(rows.dtype)
         ranks = levels.argsort().argsort() / len(levels) - 0.5
-        trends = np.linalg.qr(np.vander(ranks, TREND_DEGREE + 1))[0]
+        trends = np.linalg.qr(np.vander(ranks, TREND_DEGREE + 1, increasing=True))[0]
+        trends[:, 2:] *= np.interp(levels.std() / typical(deviations(rows)[1]), LEVEL_RANGE, (0, 1)) ** 0.5
         bridge = cls(quantiles, levels, trends.astype(rows.dtype))
         return bridge, bridge.without_trend(rows)
 
