@@ -10,6 +10,7 @@ try:
     from knowstfm.estimator.classifier import KnowsTFMClassifier
     from knowstfm.estimator.loading import ESTIMATORS, Model, load_model
     from knowstfm.estimator.regressor import KnowsTFMRegressor
+    from knowstfm.estimator.relabelling import predict_relabelled
     from knowstfm.estimator.survival import KnowsTFMSurvival
 finally:
     if _was_collecting:
@@ -23,4 +24,5 @@ __all__ = [
     "Model",
     "fit_together",
     "load_model",
+    "predict_relabelled",
 ]

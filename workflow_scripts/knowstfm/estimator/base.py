@@ -1,16 +1,17 @@
 """What the estimators share, whatever they predict."""
 
 import warnings
-from collections.abc import Sequence
-from copy import copy
+from collections.abc import Iterator, Sequence
+from copy import copy, deepcopy
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -33,7 +34,7 @@ from knowstfm.estimator.inputs import (
     check_row_order,
     check_size,
     in_fitted_order,
-    resolve_model,
+    shared_model,
 )
 from knowstfm.estimator.new_cohort import (
     aligned_to,
@@ -44,10 +45,11 @@ from knowstfm.estimator.new_cohort import (
 )
 from knowstfm.estimator.new_rows import TrainingRange, by_name, encode_new_rows
 from knowstfm.estimator.parameters import Parameters
-from knowstfm.estimator.reader import Reader
+from knowstfm.estimator.reader import Reader, Reading
 from knowstfm.estimator.row_by_row import RowByRow
 from knowstfm.estimator.storage import read_model, write_model
 from knowstfm.evidence.sources import load_evidence
+from knowstfm.features.encoding import column_kinds
 from knowstfm.features.likeness import Likeness
 from knowstfm.features.normalisation import Measurement
 from knowstfm.features.platforms import FEWEST_TO_BRIDGE
@@ -56,6 +58,8 @@ from knowstfm.models.backbone import Backbone, Predictor
 from knowstfm.models.device import choose_device
 from knowstfm.models.task import with_gradients
 from knowstfm.targets.base import Target
+
+DENSE_CELLS = 20_000_000  # of a sparse matrix of new rows, at a time
 
 
 class KnowsTFMEstimator(Parameters):
@@ -68,7 +72,7 @@ class KnowsTFMEstimator(Parameters):
 
         Parameters
         ----------
-        X : data frame or array of shape (samples, columns)
+        X : data frame, array or sparse matrix of shape (samples, columns)
             Numbers, gaps and text categories. Expression should be on a log scale, unscaled and unselected.
         y : array-like of shape (samples,)
             The labels, the numbers, or the events and times. A series or data frame must be in the order of X.
@@ -138,6 +142,12 @@ class KnowsTFMEstimator(Parameters):
         are_counts = fitted.measurement is not None and scale == fitted.measurement.scale == "counts"
         return self._for_cohort(features, controls, are_counts, align, notes)
 
+    @cached_property
+    def model_(self) -> Backbone:
+        """A copy of the backbone, tuned or not."""
+        check_is_fitted(self)
+        return deepcopy(self._model)
+
     @property
     def adapted_(self) -> bool:
         """Whether `for_cohort` has aligned it to a cohort."""
@@ -196,7 +206,7 @@ class KnowsTFMEstimator(Parameters):
         path : str or path
         """
         check_is_fitted(self)
-        write_model(path, self.get_params(deep=False), self._table, self.model_, self.tuning_)
+        write_model(path, self.get_params(deep=False), self._table, self._model, self.tuning_)
 
     @classmethod
     @with_gradients()
@@ -220,34 +230,53 @@ class KnowsTFMEstimator(Parameters):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = tags.target_tags.required = True
         return tags
+
+    def _predictions(self, outputs: np.ndarray) -> np.ndarray:
+        """What a user is given for the backbone's (..., outputs)."""
+        return outputs[..., 0]
 
     def _outputs(self, X: Any) -> np.ndarray:
         """The backbone's, (rows, outputs). Each row's depend on that row alone."""
+        if sparse.issparse(X) and X.ndim == 2 and X.shape[0] > (step := max(DENSE_CELLS // max(X.shape[1], 1), 1)):
+            X = X.tocsr()
+            return np.concatenate([self._outputs(X[start : start + step]) for start in range(0, X.shape[0], step)])
+        members, outputs = [], []
+        for reading in self._readings(X):
+            members.append(reading.members)
+            if reading.predictor is None:
+                outputs.append(np.tile(self._table.uninformed_outputs(), (len(reading.members), 1)))
+            else:
+                outputs.append(reading.predictor.outputs(reading.rows).double().cpu().numpy())
+        return np.concatenate(outputs)[np.concatenate(members).argsort()]
+
+    def _readings(self, X: Any) -> Iterator[Reading]:
+        """The rows of X, each with the predictor that suits it. Those that the model would get wrong are refused."""
         fitted, table = self._table_of(X)
-        rows, reads_any = encode_new_rows(fitted, table), fitted.is_profile and self.model_.travels
+        rows, reads_any = encode_new_rows(fitted, table), fitted.is_profile and self._model.travels
         if not (self.allow_shift or (self.adapted_ and not fitted.genes.any())):
             calls = None if reads_any or self.adapted_ else partial(self._calls, self._predictor)
-            are_dates = [dtype.kind in "mM" for dtype in table.dtypes.to_numpy()[fitted.kept]]
+            are_dates = np.isin(column_kinds(table)[fitted.kept], list("mM"))
             self._range.require(rows if self.adapted_ else fitted.without_batches(rows), calls, skipped=are_dates)
         if self.adapted_:
-            return self._reader.outputs(rows)
+            return iter([self._reader.read(rows)])
         if reads_any and not self.allow_shift:
-            return self._row_by_row.outputs(rows)
-        return self._reader.outputs(fitted.without_batches(rows))
+            return self._row_by_row.readings(rows)
+        return iter([self._reader.read(fitted.without_batches(rows))])
 
     def _table_of(self, X: Any) -> tuple[FittedTable, pd.DataFrame]:
         """X under the model's columns. A profile of genes, or a cohort that it was fitted to, may lack some of them."""
         check_is_fitted(self)
         fitted, X = self._table, as_pandas(X)
-        is_flexible = fitted.cohort is not None or (fitted.is_profile and self.model_.travels)
+        is_flexible = fitted.cohort is not None or (fitted.is_profile and self._model.travels)
         if is_flexible and isinstance(X, pd.DataFrame) and not X.columns.equals(fitted.columns):
             present = fitted.columns[fitted.kept].isin(X.columns)
             if present.all() or (present[~fitted.genes].all() and present[fitted.genes].sum() >= FEWEST_TO_BRIDGE):
                 return fitted, by_name(fitted, as_table(X))
         table = in_fitted_order(X, fitted.columns)
-        validate_data(self, table, reset=False, skip_check_array=True)
+        if not table.columns.equals(fitted.columns):
+            validate_data(self, table, reset=False, skip_check_array=True)
         return fitted, table
 
     @with_gradients()
@@ -258,7 +287,7 @@ class KnowsTFMEstimator(Parameters):
         if align is None:
             align = not np.isnan(controls).all() or self._calls_for_aligning(fitted, rows, notes)
         adapted = copy(self)
-        adapted._adopt(aligned_to(fitted, rows, controls, notes) if align else fitted, self.model_, self.tuning_)
+        adapted._adopt(aligned_to(fitted, rows, controls, notes) if align else fitted, self._model, self.tuning_)
         adapted.cohort_notes_ = list(notes)
         return adapted
 
@@ -266,10 +295,10 @@ class KnowsTFMEstimator(Parameters):
         if fitted.batches is not None and len(rows) >= fewest_to_align(fitted):
             difference: str | None = "it is taken as a batch of its own"
         elif fitted.is_profile:
-            likeness = Likeness.fit(fitted.training.rows[:, fitted.genes], fitted.strata)
-            difference = likeness.difference(fitted.without_batches(rows)[:, fitted.genes])
+            likeness = Likeness.fit(fitted.genes_of(fitted.training.rows), fitted.strata)
+            difference = likeness.difference(fitted.genes_of(fitted.without_batches(rows)))
         else:
-            calls = partial(self._calls, self.model_.condition(fitted.task()))
+            calls = partial(self._calls, self._model.condition(fitted.task()))
             difference = TrainingRange(fitted).shift(fitted.without_batches(rows), calls)
         if difference is None:
             notes.append("The new samples are on the training samples' scale, so each was predicted by itself.")
@@ -294,6 +323,8 @@ class KnowsTFMEstimator(Parameters):
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         X, y = as_pandas(X), as_pandas(y)
+        if sparse.issparse(X) and X.ndim == 2:
+            check_size(X)  # before it takes the memory of a dense table
         table = as_table(X)
         check_size(table)
         target, labels = self._target_type.learn(y)
@@ -303,7 +334,7 @@ class KnowsTFMEstimator(Parameters):
         label_name = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else None
         if target.class_names is None:
             check_outcome_is_apart(table, target.to_y(labels), label_name)
-        model = resolve_model(self.model, target.outputs).to(choose_device(self.device))
+        model = shared_model(self.model, target.outputs, choose_device(self.device))
         check_abilities(model, target, self.evidence is not None)
         settings, are_covariates = self._tuning_settings(model), find_covariates(self.covariates, table.columns)
         limit = self._column_limit(model, len(table), table.shape[1], int(are_covariates.sum()))
@@ -340,13 +371,16 @@ class KnowsTFMEstimator(Parameters):
 
     def _adopt(self, fitted: FittedTable, model: Backbone, tuning: TuningReport | None) -> None:
         reader = Reader.fit(fitted, model)
-        validate_data(
-            self, pd.DataFrame(np.empty((0, len(fitted.columns))), columns=fitted.columns), skip_check_array=True
-        )
+        if set(map(type, fitted.columns.tolist())) == {str}:  # scikit-learn would take a tenth of the fit to see that
+            self.feature_names_in_, self.n_features_in_ = np.array(fitted.columns, object), len(fitted.columns)
+        else:
+            nothing = pd.DataFrame(np.empty((0, len(fitted.columns))), columns=fitted.columns)
+            validate_data(self, nothing, skip_check_array=True)
         self._table, self._reader, self._predictor = fitted, reader, reader.predictor
         self._range, self._row_by_row = TrainingRange(fitted), RowByRow(fitted, model, reader)
         self.cohort_notes_: list[str] = []
-        self.measurement_, self.model_, self.tuning_ = fitted.measurement, model, tuning
+        vars(self).pop("model_", None)
+        self.measurement_, self._model, self.tuning_ = fitted.measurement, model, tuning
         self.n_steps_ = tuning.steps if tuning else 0
         self.selected_features_ = fitted.columns[fitted.kept].to_numpy()
         self.dropped_features_ = fitted.columns[fitted.dropped].to_numpy()

@@ -24,7 +24,8 @@ LEAST_SHARE = 0.03  # so that a clear case is still found in a cohort that seeme
 class KnowsTFMClassifier(ClassifierMixin, KnowsTFMEstimator):
     """A pretrained in-context classifier for few rows and many named columns, with an optional graph over them.
 
-    It takes raw data frames of 6 to 10,000 rows and up to 60,000 columns, with gaps and text categories.
+    It takes raw data frames, arrays and sparse matrices of 6 to 10,000 rows and up to 60,000 columns, with gaps and
+    text categories.
 
     Parameters
     ----------
@@ -64,7 +65,7 @@ class KnowsTFMClassifier(ClassifierMixin, KnowsTFMEstimator):
     feature_importances_ : per input column; they sum to 1.
     measurement_ : how `knowstfm fit` read the training samples; None after a plain `fit`.
     levels_ : for each input column, its categories, or None if it holds numbers.
-    model_ : the backbone, tuned or not.
+    model_ : a copy of the backbone, tuned or not.
     tuning_ : the validation loss before and after tuning, and the best step; None without tuning.
     n_steps_ : the tuning steps that ran.
 
@@ -143,7 +144,7 @@ class KnowsTFMClassifier(ClassifierMixin, KnowsTFMEstimator):
         -------
         array of shape (samples, classes)
         """
-        return softmax(self._outputs(X) + self._log_class_weights(self._table) + self._log_cohort_shares(), axis=1)
+        return self._predictions(self._outputs(X))
 
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class of each row of X, which is as in `predict_proba`."""
@@ -154,6 +155,9 @@ class KnowsTFMClassifier(ClassifierMixin, KnowsTFMEstimator):
         """The share of the rows of X that are predicted as in y."""
         check_row_order(X, y)
         return super().score(X, y, sample_weight)
+
+    def _predictions(self, outputs: np.ndarray) -> np.ndarray:
+        return softmax(outputs + self._log_class_weights(self._table) + self._log_cohort_shares(), axis=-1)
 
     def _calls(self, predictor: Predictor, rows: np.ndarray) -> np.ndarray:
         return (predictor.outputs(rows).cpu().numpy() - np.log(np.bincount(self._table.strata))).argmax(axis=1)

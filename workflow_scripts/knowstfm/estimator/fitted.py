@@ -31,7 +31,7 @@ class TrainingRows:
 
     def of_columns(self, positions: np.ndarray) -> "TrainingRows":
         return TrainingRows(
-            self.rows[:, positions],
+            self.rows.take(positions, axis=1),
             self.labels,
             self.categorical[positions],
             None if self.graph is None else self.graph[positions][:, positions],
@@ -83,7 +83,7 @@ class FittedTable:
         """For each of `columns`."""
         return find_genes(self.columns, self.encoder, self.covariate_names, self.measurement, self.seems_expression)
 
-    @property
+    @cached_property
     def genes(self) -> np.ndarray:
         """For each kept column."""
         return self.are_genes[self.kept]
@@ -98,6 +98,10 @@ class FittedTable:
         """The kept columns that may have an offset: the genes or, in a general table, the numbers."""
         return self.genes if self.are_genes.any() else ~self.training.categorical & ~self.training.covariates
 
+    def genes_of(self, rows: np.ndarray) -> np.ndarray:
+        """Of rows of the kept columns. It may be the same array, so it is only to be read."""
+        return rows if self.genes.all() else rows.compress(self.genes, axis=1)
+
     def of_columns(self, kept: np.ndarray) -> Self:
         """`kept` is a mask of the kept columns."""
         if kept.all():
@@ -109,7 +113,7 @@ class FittedTable:
     def bridged(self) -> tuple[Bridge, Self]:
         """The bridge for genes from another platform, and the table that they are then compared with."""
         rows = self.training.rows.copy()
-        bridge, rows[:, self.genes] = Bridge.fit(rows[:, self.genes], self.target.memberships_of(self.training.labels))
+        bridge, rows[:, self.genes] = Bridge.fit(self.genes_of(rows), self.target.memberships_of(self.training.labels))
         return bridge, replace(self, training=replace(self.training, rows=rows))
 
     def without_batches(self, rows: np.ndarray) -> np.ndarray:
@@ -146,9 +150,8 @@ class FittedTable:
             graph = torch.sparse_coo_tensor(
                 F.pad(ends, (0, 0, 1, 0)), ones, shape, is_coalesced=True, check_invariants=False
             )
-        rows, labels, categorical = (
-            torch.tensor(each)[None] for each in (training.rows, training.labels, training.categorical)
-        )
+        rows = torch.from_numpy(np.require(training.rows, requirements="CW"))[None]  # shared, not copied
+        labels, categorical = torch.tensor(training.labels)[None], torch.tensor(training.categorical)[None]
         task = Task(rows, labels, rows[:, :0], self.target, graph, categorical)
         if training.evidence is not None:
             task = replace(task, evidence=torch.tensor(training.evidence)[None])

@@ -10,6 +10,8 @@ from typing import Any
 import narwhals.stable.v2 as narwhals
 import numpy as np
 import pandas as pd
+import torch
+from scipy import sparse
 from sklearn.utils.validation import check_array
 
 from knowstfm.data.limits import MAX_FEATURES, MAX_SAMPLES, MIN_SAMPLES
@@ -17,6 +19,7 @@ from knowstfm.io.messages import listed
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.catalog import DEFAULT_WEIGHTS
 from knowstfm.models.checkpoint import load_backbone, read_header
+from knowstfm.models.task import with_gradients
 from knowstfm.targets.base import Target
 
 
@@ -29,6 +32,8 @@ def as_pandas(given: Any) -> Any:
 
 
 def as_table(X: Any) -> pd.DataFrame:
+    if sparse.issparse(X):
+        X = as_dense(X)
     if not isinstance(X, pd.DataFrame):
         cells = np.asarray(X, dtype=object) if isinstance(X, list | tuple) else X
         X = pd.DataFrame(check_array(cells, dtype=None, ensure_all_finite=False), copy=False)
@@ -41,7 +46,14 @@ def as_table(X: Any) -> pd.DataFrame:
     return X
 
 
-def check_size(table: pd.DataFrame) -> None:
+def as_dense(matrix: Any) -> np.ndarray:
+    """In float32 if that loses nothing, as for counts. The largest table that fit takes then has 2.4 GB."""
+    matrix = check_array(matrix, accept_sparse=("csr", "csc"), ensure_all_finite=False)
+    is_single = np.array_equal(matrix.data.astype(np.float32), matrix.data, equal_nan=True)
+    return matrix.astype(np.float32 if is_single else float, copy=False).toarray()
+
+
+def check_size(table: Any) -> None:
     rows, columns = table.shape
     if rows > MAX_SAMPLES:
         raise ValueError(
@@ -95,7 +107,7 @@ def resolve_model(model: object, classes: int) -> Backbone:
     if isinstance(model, Backbone):
         return deepcopy(model).eval()
     if model == "default":
-        return deepcopy(_default_model())
+        return deepcopy(_default_model(torch.device("cpu")))
     if not isinstance(model, str | PathLike) or not Path(model).expanduser().is_file():
         raise ValueError(f"model must be 'default', a checkpoint's path or a knowstfm backbone, not {model!r}.")
     path = Path(model).expanduser()
@@ -107,6 +119,11 @@ def resolve_model(model: object, classes: int) -> Backbone:
             stacklevel=4,
         )
     return backbone
+
+
+def shared_model(model: object, classes: int, device: torch.device) -> Backbone:
+    """A backbone that the caller only reads, so that all fits can share the default one."""
+    return _default_model(device) if model == "default" else resolve_model(model, classes).to(device)
 
 
 def check_abilities(model: Backbone, target: Target, has_evidence: bool) -> None:
@@ -123,5 +140,6 @@ def check_abilities(model: Backbone, target: Target, has_evidence: bool) -> None
 
 
 @cache
-def _default_model() -> Backbone:
-    return load_backbone(DEFAULT_WEIGHTS)
+@with_gradients()
+def _default_model(device: torch.device) -> Backbone:
+    return load_backbone(DEFAULT_WEIGHTS).to(device)

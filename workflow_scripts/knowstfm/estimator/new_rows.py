@@ -1,6 +1,6 @@
 """Bringing new rows to the form of the training rows, and refusing those that the model would get wrong."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -45,7 +45,7 @@ class TrainingRange:
     fitted: FittedTable
 
     def require(
-        self, rows: np.ndarray, calls: Callable[[np.ndarray], np.ndarray] | None, skipped: Sequence[bool] | bool = False
+        self, rows: np.ndarray, calls: Callable[[np.ndarray], np.ndarray] | None, skipped: np.ndarray | bool = False
     ) -> None:
         """Refuse rows of the kept columns that are on another scale. `skipped` columns may lie anywhere.
 

@@ -12,6 +12,16 @@ from knowstfm.models.backbone import Backbone, Predictor
 
 
 @dataclass(frozen=True)
+class Reading:
+    """Some of the new rows, as one predictor takes them."""
+
+    members: np.ndarray  # positions among the new rows
+    columns: np.ndarray  # mask of the kept columns
+    rows: np.ndarray  # (members, columns), after batches, bridge and alignment
+    predictor: Predictor | None  # None where no column is left
+
+
+@dataclass(frozen=True)
 class Reader:
     movable: np.ndarray  # mask
     bridge: Bridge | None
@@ -30,9 +40,12 @@ class Reader:
             task = replace(task, cohort=torch.from_numpy(cohort)[None])
         return cls(fitted.movable, bridge, alignment, model.condition(task))
 
-    def outputs(self, rows: np.ndarray) -> np.ndarray:
+    def read(self, rows: np.ndarray) -> Reading:
+        """Of all the rows and columns that it is given."""
         for step in (self.bridge, self.alignment):
-            if step is not None:
+            if step is not None and self.movable.all():
+                rows = step(rows)
+            elif step is not None:
                 rows = rows.copy()
-                rows[:, self.movable] = step(rows[:, self.movable])
-        return self.predictor.outputs(rows).double().cpu().numpy()
+                rows[:, self.movable] = step(rows.compress(self.movable, axis=1))
+        return Reading(np.arange(len(rows)), np.ones(rows.shape[1], bool), rows, self.predictor)

@@ -1,13 +1,14 @@
 """Predicting each new row by itself, whatever platform measured it and whichever genes it lacks."""
 
 import warnings
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from knowstfm.estimator.fitted import FittedTable
-from knowstfm.estimator.reader import Reader
+from knowstfm.estimator.reader import Reader, Reading
 from knowstfm.features.likeness import Likeness
 from knowstfm.features.platforms import FEWEST_TO_BRIDGE
 from knowstfm.models.backbone import Backbone
@@ -25,15 +26,16 @@ class RowByRow:
 
     @cached_property
     def likeness(self) -> Likeness:
-        return Likeness.fit(self.fitted.training.rows[:, self.fitted.genes], self.fitted.strata)
+        return Likeness.fit(self.fitted.genes_of(self.fitted.training.rows), self.fitted.strata)
 
-    def outputs(self, raw: np.ndarray) -> np.ndarray:
-        """(N, outputs), from rows of the kept columns."""
+    def readings(self, raw: np.ndarray) -> Iterator[Reading]:
+        """From rows of the kept columns. Each row is in one of them."""
         fitted, genes = self.fitted, self.fitted.genes
         rows = fitted.without_batches(raw)
-        alike, gaps = self.likeness.alike(rows[:, genes]), np.isnan(rows) & genes
-        if alike.all() and not gaps.any():
-            return self.reader.outputs(rows)
+        alike = self.likeness.alike(fitted.genes_of(rows))
+        if alike.all() and not np.isnan(rows.sum(axis=0)[genes]).any():
+            yield self.reader.read(rows)
+            return
         rows = np.where(alike[:, None], rows, raw)
         gaps, complete = np.isnan(rows) & genes, ~np.isnan(fitted.training.rows).any(axis=0)
         unplaced = ~alike & (genes.sum() - gaps.sum(axis=1) < FEWEST_TO_BRIDGE)
@@ -50,19 +52,25 @@ class RowByRow:
         groups: dict[bytes, list[int]] = {}
         for position, key in enumerate(np.column_stack([left_out, ~alike & ~unplaced])):
             groups.setdefault(key.tobytes(), []).append(position)
-        outputs = np.empty((len(rows), fitted.target.outputs))
         for pattern, members in groups.items():
-            outputs[members] = self._outputs_of_group(np.frombuffer(pattern, bool), rows[members])
-        return outputs
+            group = np.frombuffer(pattern, bool)
+            columns, reader = ~group[:-1], self._reader_of(group)
+            values = rows[members].compress(columns, axis=1)
+            reading = Reading(np.array(members), columns, values, None)
+            yield (
+                reading
+                if reader is None
+                else replace(reading, rows=reader.read(values).rows, predictor=reader.predictor)
+            )
 
-    def _outputs_of_group(self, key: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def _reader_of(self, key: np.ndarray) -> Reader | None:
         """`key` marks the columns that are left out, and last, that the rows are from another platform."""
         columns, other_platform = ~key[:-1], bool(key[-1])
         if not key.any():
-            return self.reader.outputs(rows)
+            return self.reader
         if not columns.any():
-            return self.fitted.uninformed_outputs()
+            return None
         if (reader := self.others.get(key.tobytes())) is None:
             reader = Reader.fit(self.fitted.of_columns(columns), self.model, other_platform)
             self.others = dict([*self.others.items(), (key.tobytes(), reader)][-KEPT_FITS:])
-        return reader.outputs(rows[:, columns])
+        return reader

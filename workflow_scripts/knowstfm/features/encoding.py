@@ -53,10 +53,12 @@ class Encoder:
 
     def transform(self, table: pd.DataFrame, positions: np.ndarray, warn: bool = False) -> np.ndarray:
         """The columns at `positions`, as float64. `warn` reports levels that `fit` did not see."""
-        table = table.iloc[:, positions]
+        is_run = len(positions) and (np.diff(positions) == 1).all()
+        table = table.iloc[:, slice(positions[0], positions[-1] + 1) if is_run else positions]  # a slice copies nothing
         plain = is_numeric(table) & ~self.categorical(positions)
-        values = np.empty(table.shape, order="F")
-        values[:, plain] = (table if plain.all() else table.iloc[:, plain]).to_numpy(float, na_value=np.nan)
+        values = np.empty(table.shape)
+        numbers = table if plain.all() else table.iloc[:, plain]
+        values[:, slice(None) if plain.all() else plain] = as_floats(numbers)
         unseen = []
         for index in np.flatnonzero(~plain):
             column, levels = table.iloc[:, index], self.levels.get(int(positions[index]))
@@ -69,6 +71,8 @@ class Encoder:
             unseen += [f"{level!r} in {column.name!r}" for level in text[codes < 0].dropna().unique()]
         if warn and unseen:
             warnings.warn(f"Categories unseen in fit count as unknown: {listed(unseen)}.", stacklevel=4)
+        if max(np.fmax.reduce(values, None, initial=0), -np.fmin.reduce(values, None, initial=0)) <= LARGEST:
+            return values
         if np.isinf(values).any():
             row, index = np.argwhere(np.isinf(values))[0]
             raise ValueError(
@@ -83,8 +87,21 @@ def identifies_people(name: str, levels: int, rows: int) -> bool:
     return names_personal_data(name) or levels > max(MOST_PLAIN_LEVELS, rows / FEWEST_ROWS_PER_LEVEL)
 
 
+def column_kinds(table: pd.DataFrame) -> np.ndarray:
+    """NumPy's letter for each column's dtype."""
+    dtypes = table.dtypes.tolist()
+    are_alike = dtypes and dtypes.count(dtypes[0]) == len(dtypes)
+    return np.full(len(dtypes), dtypes[0].kind) if are_alike else np.array([dtype.kind for dtype in dtypes], "U1")
+
+
+def as_floats(numbers: pd.DataFrame) -> np.ndarray:
+    """With NaN for a gap. Asked for that, pandas would copy and search even a table that can have no other gaps."""
+    values = numbers.to_numpy() if isinstance(next(iter(numbers.dtypes), None), np.dtype) else None
+    return numbers.to_numpy(float, na_value=np.nan) if values is None or values.dtype == object else values
+
+
 def is_numeric(table: pd.DataFrame) -> np.ndarray:
-    kinds = np.array([dtype.kind for dtype in table.dtypes])
+    kinds = column_kinds(table)
     if (kinds == "c").any():
         raise ValueError(f"Complex data not supported, in column {table.columns[kinds == 'c'][0]!r}.")
     return np.isin(kinds, list("biuf"))

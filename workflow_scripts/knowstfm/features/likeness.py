@@ -1,6 +1,5 @@
 """Whether a row of genes, or a cohort, was measured as the training rows were. Shapes: R and N rows, C genes."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Self
 
@@ -30,7 +29,7 @@ class Likeness:
     @classmethod
     def fit(cls, rows: np.ndarray, strata: np.ndarray) -> Self:
         genes = np.arange(rows.shape[1])[:: -(-rows.shape[1] // MOST_GENES)]
-        values, strata = rows[:, genes], np.unique(strata, return_inverse=True)[1]
+        values, strata = rows.take(genes, axis=1), np.unique(strata, return_inverse=True)[1]
         counts, spread = np.bincount(strata), deviations(values)[1]
         spread = np.maximum(spread, typical(spread) / 2)
         means = np.array([column_means(values[strata == code]) for code in range(len(counts))])
@@ -44,15 +43,15 @@ class Likeness:
 
     def alike(self, rows: np.ndarray) -> np.ndarray:
         """(N,): whether each row could be of one of the training classes. It reads no other row."""
-        values, alike = rows[:, self.genes], np.zeros(len(rows), bool)
+        values, alike = rows.take(self.genes, axis=1), np.zeros(len(rows), bool)
         measured = (~np.isnan(values)).sum(axis=1, keepdims=True)
         lacking = (1 / measured.clip(min=1) - 1 / len(self.genes)) * MEDIAN_ERROR**2
         limits = stats.t.isf(FALSE_ALARMS, self.rows - 1 + USUAL_ROWS) * np.sqrt(
             self.scatter**2 * (1 + 1 / self.rows) + lacking
         )
         for means in self.means:
-            distance, shift = ((statistics((values - means) / self.spread) - self.usual) / limits).T
-            alike |= (distance < 1) & (np.abs(shift) < 1)
+            distance, shift = ((statistics((values[~alike] - means) / self.spread) - self.usual) / limits[~alike]).T
+            alike[~alike] = (distance < 1) & (np.abs(shift) < 1)
         return alike & (measured[:, 0] >= min(FEWEST_GENES, len(self.genes)))
 
     def difference(self, rows: np.ndarray) -> str | None:
@@ -72,6 +71,10 @@ class Likeness:
 
 def statistics(scores: np.ndarray) -> np.ndarray:
     """(N, 2), of z scores: the log of their typical size, and their typical value."""
-    median = np.nanmedian if np.isnan(scores).any() else np.median
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of a row with nothing measured
-        return np.nan_to_num(np.stack([np.log(median(np.abs(scores), axis=1) + 0.1), median(scores, axis=1)], axis=1))
+    return np.nan_to_num(np.stack([np.log(row_medians(np.abs(scores)) + 0.1), row_medians(scores)], axis=1))
+
+
+def row_medians(values: np.ndarray) -> np.ndarray:
+    """`np.nanmedian` along each row, but severalfold faster: NumPy sorts with vector instructions."""
+    ordered, counts = np.sort(values, axis=1), (~np.isnan(values)).sum(axis=1)
+    return np.take_along_axis(ordered, np.column_stack([(counts - 1) // 2, counts // 2]), axis=1).mean(axis=1)

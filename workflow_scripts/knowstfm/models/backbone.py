@@ -126,12 +126,17 @@ class Predictor:
         """(Q, outputs), from (Q, C) rows."""
         return self.model.predict(replace(self.task, query=torch.tensor(rows).to(self.task.support)[None]))[0]
 
+    def relabelled_outputs(self, labels: np.ndarray, rows: np.ndarray) -> Tensor:
+        """(L, Q, outputs), had the support rows been given each of L other orders of their `labels`."""
+        tasks = (replace(self.task, labels=each) for each in torch.tensor(labels).to(self.task.labels).split(1))
+        return torch.stack([self.model.condition(task).outputs(rows) for task in tasks])
+
     def left_out_outputs(self) -> Tensor:
         """(S, outputs) for an endpoint's support rows, spread about as widely as those of new rows would be."""
         return self.outputs(self.task.support[0].cpu().numpy())
 
     def emphasised_outputs(self, rows: Tensor, emphasis: Tensor) -> Tensor:
-        """With each column's departures from its mean multiplied by `emphasis` (C,). `rows` are (1, Q, C)."""
+        """With each column's departures from its mean multiplied by `emphasis`, (C,) or (Q, C). `rows` are (1, Q, C)."""
         centre = self.task.support.nanmean(1, keepdim=True)
         return self.model(replace(self.task, query=centre + (rows - centre).nan_to_num(0) * emphasis))[0]
 

@@ -5,7 +5,7 @@ Widths and positions follow from the names. The stored weights follow their orde
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from itertools import accumulate
 from typing import Generic, TypeVar
 
@@ -27,6 +27,11 @@ class Layout:
 
     def join(self, dim: int, **parts: Tensor) -> Tensor:
         return torch.cat([parts[name] for name in self.widths], dim)
+
+    def places(self, names: Collection[str]) -> list[int]:
+        """The positions that some of the stretches take, in order."""
+        owners = [name for name, width in self.widths.items() for _ in range(width)]
+        return [place for place, name in enumerate(owners) if name in names]
 
     def filled(self, like: Tensor, **parts: Tensor) -> Tensor:
         """`join` along a last axis that `like` lacks, with zeros for the parts that are not given."""
@@ -50,8 +55,8 @@ class Inputs(Layout, Generic[Source]):
         super().__init__(**dict.fromkeys(formulas, 1))
         self.formulas = formulas
 
-    def __call__(self, source: Source) -> Tensor:
-        return torch.stack(torch.broadcast_tensors(*[formula(source) for formula in self.formulas.values()]), -1)
+    def __call__(self, source: Source, dim: int = -1) -> Tensor:
+        return torch.stack(torch.broadcast_tensors(*[formula(source) for formula in self.formulas.values()]), dim)
 
 
 def squash(values: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from knowstfm.models.kernelnet.inputs import Inputs, Layout, invert, squash
 from knowstfm.models.kernelnet.survey import VIEW_WEIGHTINGS
 
 FIXED_VIEWS = Layout(**VIEW_WEIGHTINGS.widths, whitened_focus=1)  # the same in every round
-VIEWS = FIXED_VIEWS.width + 1  # and last, the scores of the round before
+VIEWS = FIXED_VIEWS.width + 1  # and last, the scores of the round before: see `KernelRows.scored`
 SCORE_VIEW_GAIN = 8  # class scores are small beside z scores
 MAX_EXPONENT = 30  # beyond it the smooth term is nothing, and subnormal numbers are slow
 MIN_UNCERTAINTY = 1e-3  # rounding can make a variance negative
@@ -22,14 +22,14 @@ class KernelRows:
     """Rows as a kernel sees them: the focus columns in detail, and all columns through inner products."""
 
     features: Tensor  # (B, R, F)
-    products: Tensor  # (B, VIEWS, R, S), with the support rows
-    norms: Tensor  # (B, VIEWS, R), with themselves
+    products: Tensor  # (B, views, R, S), with the support rows
+    norms: Tensor  # (B, views, R), with themselves
+    places: list[int]  # of those views among FIXED_VIEWS; the others do not apply to the task
     signature: Tensor | None  # (B, R, K): the scores that the evidence gives them
 
-    def scored(self, scores: Tensor, support_scores: Tensor) -> "KernelRows":
-        """With a last view: the scores (B, R, K) that the round before gave these rows and the support's."""
-        products, norms = inner_products(SCORE_VIEW_GAIN * scores, scores, support_scores)
-        return replace(self, products=torch.cat([self.products, products], 1), norms=torch.cat([self.norms, norms], 1))
+    def scored(self, scores: Tensor) -> "KernelRows":
+        """With the scores (B, R, K) that the round before gave these rows, as further features."""
+        return replace(self, features=torch.cat([self.features, scores], 2))
 
 
 def inner_products(weighted: Tensor, plain: Tensor, support: Tensor) -> tuple[Tensor, Tensor]:
@@ -60,29 +60,38 @@ class Kernel:
         return 0.0 if rows.signature is None or self.trust is None else self.trust * rows.signature
 
     def __call__(self, rows: KernelRows, support: KernelRows) -> KernelTerms:
-        weighted = (rows.features[:, None] * self.weights[:, :, None]).flatten(1, 2)
-        viewed = (self.views @ rows.products.flatten(2)).view(len(weighted), -1, support.features.shape[1])
+        """Both have been `scored`."""
+        weights, views = self.weights_of(rows)
+        weighted = (rows.features[:, None] * weights[:, :, None]).flatten(1, 2)
+        viewed = (views @ rows.products.flatten(2)).view(len(weighted), -1, support.features.shape[1])
         linear, inner = viewed.baddbmm(weighted, support.features.mT).chunk(2, 1)
-        squared = (self.lengths(rows).mT + self.lengths(support)).sub(inner, alpha=2).clamp_min(0)
-        distance = (squared + SOFT_CORNER).sqrt()
-        smooth = self.smooth * squared.clamp_max(MAX_EXPONENT).neg().exp()
-        sharp = self.sharp * (distance * -self.decay).exp()
-        return KernelTerms(linear + smooth + sharp + 1, smooth, sharp, distance)
+        squared = (self.lengths(rows)[:, 1:].mT + self.lengths(support)[:, 1:]).sub_(inner, alpha=2).clamp_min(0)
+        distance = (squared + SOFT_CORNER).sqrt_()
+        smooth = self.smooth * squared.clamp_max(MAX_EXPONENT).neg_().exp_()
+        sharp = self.sharp * (distance * -self.decay).exp_()
+        return KernelTerms((linear + smooth).add_(sharp).add_(1), smooth, sharp, distance)
+
+    def weights_of(self, rows: KernelRows) -> tuple[Tensor, Tensor]:
+        """For the features of `scored` rows, and for their views."""
+        of_scores = SCORE_VIEW_GAIN * self.views[..., -1:].expand(
+            -1, -1, rows.features.shape[2] - self.weights.shape[2]
+        )
+        return torch.cat([self.weights, of_scores], 2), self.views[..., rows.places]
 
     def lengths(self, rows: KernelRows) -> Tensor:
-        return self.weights[:, 1:] @ rows.features.square().mT + self.views[:, 1:] @ rows.norms
+        """(B, 2, R): each row's product with itself, in the linear kernel and in the distance."""
+        weights, views = self.weights_of(rows)
+        return weights @ rows.features.square().mT + views @ rows.norms
 
-    def diagonal(self, features: Tensor, norms: Tensor) -> Tensor:
+    def diagonal(self, rows: KernelRows) -> Tensor:
         """(B, R, 1): the kernel of each row with itself."""
-        linear = self.weights[:, :1] @ features.square().mT + self.views[:, :1] @ norms
-        return linear.mT + self.smooth + self.sharp + 1
+        return self.lengths(rows)[:, :1].mT + self.smooth + self.sharp + 1
 
 
 @dataclass(frozen=True)
 class RidgeFit:
     kernel: Kernel
-    support: KernelRows
-    given: Tensor  # (B, S, K): the scores that the support rows came with
+    support: KernelRows  # `scored`
     coefficients: Tensor  # (B, S, K)
     inverse: Tensor  # (B, S, S); it carries no gradient, nor does anything below
     left_out: Tensor  # (B, S, K): each support row's scores, had it been left out
@@ -93,7 +102,7 @@ class RidgeFit:
 
 def solve(kernel: Kernel, support: KernelRows, given: Tensor, targets: Tensor, noise: Tensor, final: bool) -> RidgeFit:
     """Kernel ridge regression of `targets` (B, S, K), with a penalty `noise` (B, S, 1) for each row."""
-    support = support.scored(given, given)
+    support = support.scored(given)
     terms, expected = kernel(support, support), kernel.expected(support)
     targets = targets - expected
     with torch.no_grad():
@@ -103,13 +112,14 @@ def solve(kernel: Kernel, support: KernelRows, given: Tensor, targets: Tensor, n
     coefficients = solution + inverse @ (targets - terms.matrix @ solution - noise * solution)
     with torch.no_grad():
         fit = FitStatistics(kernel, terms, targets, noise, inverse, solution)
-        per_feature = None if final else SLOPE_INPUTS(FeatureSlopes(kernel, support.features, fit))
-        along = torch.stack([fit.pull, fit.widening], 1).flatten(2) @ support.products.flatten(2).mT
-        along[:, 1:] -= fit.widening.sum(1, keepdim=True) @ support.norms.mT
+        per_feature = (
+            None if final else SLOPE_INPUTS(FeatureSlopes(kernel, support.features[..., : -given.shape[2]], fit))
+        )
+        along = view_slopes(support, given, fit)
         per_table = FEEDBACK.join(1, view_slopes=squash(2 * along * kernel.views).flatten(1) / 2, fit=FIT_INPUTS(fit))
         left_out = expected + targets - fit.errors
         uncertainty = (1 / fit.precision - noise).clamp_min(MIN_UNCERTAINTY)
-    return RidgeFit(kernel, support, given, coefficients, inverse, left_out, uncertainty, per_feature, per_table)
+    return RidgeFit(kernel, support, coefficients, inverse, left_out, uncertainty, per_feature, per_table)
 
 
 class FitStatistics:
@@ -124,6 +134,17 @@ class FitStatistics:
         # The marginal likelihood rises along any change of the matrix by its inner product with `pull`.
         self.pull = (-inverse).baddbmm_(self.fitted, self.fitted.mT)
         self.widening = self.pull * terms.smooth.addcdiv(terms.sharp * (kernel.decay / 2), terms.distance)
+
+
+def view_slopes(support: KernelRows, given: Tensor, fit: FitStatistics) -> Tensor:
+    """(B, 2, VIEWS): how the marginal likelihood answers to each view, in the linear kernel and in the distance."""
+    slopes, totals = given.new_zeros(len(given), 2, VIEWS), fit.widening.sum(1)
+    for term, matrix in enumerate((fit.pull, fit.widening)):
+        slopes[:, term, support.places] = (matrix.flatten(1)[:, None] @ support.products.flatten(2).mT)[:, 0]
+        slopes[:, term, -1] = SCORE_VIEW_GAIN * (matrix @ given * given).sum((1, 2))
+    slopes[:, 1, support.places] -= (support.norms * totals[:, None]).sum(2)
+    slopes[:, 1, -1] -= SCORE_VIEW_GAIN * (given.square().sum(2) * totals).sum(1)
+    return slopes
 
 
 class FeatureSlopes:

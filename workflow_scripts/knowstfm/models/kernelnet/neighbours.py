@@ -31,6 +31,9 @@ class Neighbours:
 
         A hub's share is small. What all columns have in common is taken out first: any graph would find that.
         """
+        if len(self.degree) < len(values):  # they share one graph
+            own, others = self.sums(values.flatten(0, 1)[None])
+            return own.view_as(values), others.reshape_as(values)
         linked = (self.degree > 0)[:, None]
         common = values @ linked.mT.to(values.dtype) / linked.sum(2, keepdim=True).clamp_min(MIN_COMMON_COLUMNS)
         own = (values - common).mul_(linked * (self.degree[:, None] + 1).rsqrt())
@@ -39,6 +42,8 @@ class Neighbours:
     def among(self, columns: Tensor) -> Tensor:
         """The dense graph over some columns, (B, M) -> (B, M, M)."""
         tables, size = columns.shape
+        if len(self.degree) < tables:  # they share one graph
+            return torch.cat([self.among(each) for each in columns.split(1)])
         place = torch.full_like(self.degree, size, dtype=torch.long)  # other columns share a place that is cut off
         place.scatter_(1, columns, torch.arange(size, device=columns.device).expand_as(columns))
         first, second = self.links.indices()

@@ -18,6 +18,7 @@ from knowstfm.models.task import Task
 from knowstfm.targets.base import Target
 
 KIND_SPREAD = 0.3  # of the first embeddings of each kind of feature, in a numeric and in a categorical column
+LEAST_WEIGHT = 1e-20  # of a column in a view; subnormal numbers are slow
 
 
 @dataclass(frozen=True)
@@ -85,16 +86,16 @@ class KernelNet(Backbone):
 
     def study(self, task: Task) -> Context:
         """Reads the support rows alone."""
-        table = MeasuredTable.measure(task, self.settings.focus)
+        table = MeasuredTable.measure(task, self.settings.focus, self.survey.embed.weight.dtype)
         surveyed, summary, log_weights = self.survey(table.per_column, table.per_table, table.situation)
-        views = log_weights.softmax(2)
+        views, summary = log_weights.softmax(2).clamp_min(LEAST_WEIGHT), summary.to(task.support.dtype)
         support = table.compare(table.support, views)
 
         with torch.no_grad():
             focus = basis.FocusStatistics(table.basis, support.features, table.classes)
             per_feature = basis.FEATURE_INPUTS(focus).unflatten(1, (-1, basis.FEATURES.width))
             graph = None if table.graph is None else table.graph[0].among(table.focus)
-        focused = [each.take_along_dim(table.focus[..., None], 1) for each in (surveyed, table.per_column)]
+        focused = survey.focus_columns(surveyed, table.focus).mT, table.per_column.of_columns(table.focus)
         columns = self.embed_column(torch.cat([*focused, basis.FOCUS_INPUTS(focus)], 2)) + summary[:, None]
         kinds = self.feature_kinds.view(2, basis.FEATURES.width, -1)[table.basis.categorical.long()]
         state = Tokens(summary[:, None], columns, self.embed_feature(per_feature) + kinds)

@@ -3,6 +3,7 @@
 from copy import deepcopy
 from dataclasses import replace
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -11,7 +12,7 @@ from torch import Tensor
 from knowstfm.models.backbone import Predictor
 from knowstfm.models.kernelnet.neighbours import credibility
 from knowstfm.models.kernelnet.survey import PER_TABLE
-from knowstfm.models.task import Task
+from knowstfm.models.task import Task, with_gradients
 from knowstfm.targets.classes import ClassTarget
 
 if TYPE_CHECKING:
@@ -22,21 +23,27 @@ MIN_PER_CLASS = 10  # in each context, where the class has as many
 SURVEY_WORK = 1e10  # context rows squared x columns: 60,000 columns at 400 rows, 4,444 at 1,500
 QUERY_CELLS, MIN_QUERY_ROWS = 1_000_000, 100  # in one pass
 CELLS_PER_SUPPORT_ROW, CELLS_PER_CLASS = 4, 64  # roughly what a query row takes, besides its columns
+RELABELLED_CELLS, CELLS_PER_COLUMN, CELLS_PER_PAIR = 40_000_000, 100, 80  # in one pass over many labellings
 FULL_CREDIBILITY = 0.99  # above it, a pass without the graph would change too little to be worth its time
+MOST_EXACT_COLUMNS = 1000  # in a wider table, what spans all columns is float32
+
+_frozen: WeakKeyDictionary["KernelNet", tuple[Tensor, dict[torch.dtype, "KernelNet"]]] = WeakKeyDictionary()
 
 
 class KernelPredictor(Predictor):
     """KernelNet studies the support rows once. Many rows are split into contexts, whose logits are averaged.
 
-    It runs in float64, where a row's probabilities are the same in any batch.
+    The kernels and the ridge run in float64, since they magnify rounding, which differs between batches of rows.
+    Sums over thousands of columns average it out, so they run in float32, at twice the speed.
     """
 
     model: "KernelNet"
 
     def __init__(self, model: "KernelNet", task: Task) -> None:
-        super().__init__(deepcopy(model).double().requires_grad_(False), task)
+        is_wide = task.support.shape[2] > MOST_EXACT_COLUMNS
+        super().__init__(frozen(model, torch.float32 if is_wide else torch.float64), task)
         task, target = self.task, task.target
-        self.contexts: list[tuple[float, Context]] = []
+        self.contexts: list[tuple[Tensor, Context]] = []
         self.correction = task.support.new_zeros(target.outputs)
         row_sets = context_rows(target.strata(task.labels[0].cpu().numpy()), isinstance(target, ClassTarget))
         for rows in row_sets:
@@ -53,30 +60,69 @@ class KernelPredictor(Predictor):
         if isinstance(target, ClassTarget) and task.other_platform:  # so that all logits hold the training shares
             self.correction = task.labels[0].bincount().double().log()
 
-    def study(self, task: Task) -> list[tuple[float, "Context"]]:
-        """Contexts and their shares. A graph counts as far as the rows bear it out, unless tuning vouched for it."""
+    def study(self, task: Task) -> list[tuple[Tensor, "Context"]]:
+        """Contexts and their shares (B, 1, 1). A graph counts as far as the rows bear it out, unless tuning vouched for it."""
         context = self.model.study(task).slim()
-        vouched = any(slot.state_dict() for slot in self.model.graph_slots())
         tests = PER_TABLE.split(context.table.per_table, 1)["graph_tests"]
-        if task.graph is None or vouched or (share := credibility(tests).item()) > FULL_CREDIBILITY:
-            return [(1, context)]
+        share = credibility(tests).double()[:, None, None]
+        is_vouched = task.graph is None or any(slot.state_dict() for slot in self.model.graph_slots())
+        share = share.masked_fill((share > FULL_CREDIBILITY) | is_vouched, 1)
+        if (share == 1).all():
+            return [(share, context)]
         return [(share, context), (1 - share, self.model.study(replace(task, graph=None)).slim())]
 
     @torch.no_grad()
     def outputs(self, rows: np.ndarray) -> Tensor:
+        return torch.cat([self.emphasised_outputs(part, None) for part in self.queries(rows)])
+
+    @torch.no_grad()
+    def relabelled_outputs(self, labels: np.ndarray, rows: np.ndarray) -> Tensor:
+        if labels.shape[1] > MAX_CONTEXT:  # the labels then decide which rows share a context
+            return super().relabelled_outputs(labels, rows)
+        together, outputs = max(RELABELLED_CELLS // self.cells_per_labelling(), 1), []
+        for some in torch.tensor(labels).to(self.task.labels).tensor_split(-(-len(labels) // together)):
+            contexts = self.study(replace(self.task, labels=some))
+            outputs.append(torch.cat([self.blend(contexts, part, None) for part in self.queries(rows)], 1))
+        return torch.cat(outputs)
+
+    def cells_per_labelling(self) -> int:
+        """Roughly, of the states of the columns and of the matrices over the rows."""
+        _, support, columns = self.task.support.shape
+        return (CELLS_PER_COLUMN + self.task.classes**2) * columns + CELLS_PER_PAIR * support * (
+            support + MIN_QUERY_ROWS
+        )
+
+    def queries(self, rows: np.ndarray) -> tuple[Tensor, ...]:
+        """In parts (1, Q, C) of bounded memory."""
         _, support, columns = self.task.support.shape
         cells = columns + CELLS_PER_SUPPORT_ROW * min(support, MAX_CONTEXT) + CELLS_PER_CLASS * self.task.classes
-        chunk = max(QUERY_CELLS // cells, MIN_QUERY_ROWS)
-        query = torch.from_numpy(rows).to(self.task.support)[None]
-        return torch.cat([self.emphasised_outputs(part, None) for part in query.split(chunk, 1)])
+        query = torch.from_numpy(np.require(rows, requirements="W")).to(self.task.support)[None]
+        return query.split(max(QUERY_CELLS // cells, MIN_QUERY_ROWS), 1)
 
     @torch.no_grad()
     def left_out_outputs(self) -> Tensor:
         return torch.cat([self.model.left_out_outputs(context)[0] for _, context in self.contexts])
 
     def emphasised_outputs(self, rows: Tensor, emphasis: Tensor | None) -> Tensor:
-        logits = [share * self.model.answer(context, rows, emphasis)[0] for share, context in self.contexts]
+        return self.blend(self.contexts, rows, emphasis)[0]
+
+    def blend(self, contexts: list[tuple[Tensor, "Context"]], rows: Tensor, emphasis: Tensor | None) -> Tensor:
+        logits = [share * self.model.answer(context, rows, emphasis) for share, context in contexts]
         return torch.stack(logits).sum(0) + self.correction
+
+
+@with_gradients()
+def frozen(model: "KernelNet", survey_dtype: torch.dtype) -> "KernelNet":
+    """A float64 copy, but for its survey. Copying takes as long as a small fit, so it is kept while the weights last."""
+    weights = torch.cat([each.flatten() for each in model.state_dict().values()])
+    known, copies = _frozen.get(model, (weights, {}))
+    if known.device != weights.device or not known.equal(weights):
+        copies = {}
+    if survey_dtype not in copies:
+        copies[survey_dtype] = deepcopy(model).double().requires_grad_(False)
+        copies[survey_dtype].survey.to(survey_dtype)
+    _frozen[model] = weights, copies
+    return copies[survey_dtype]
 
 
 def column_budget(rows: int) -> int:

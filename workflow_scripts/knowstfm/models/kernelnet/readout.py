@@ -34,13 +34,13 @@ class QueryScores:
     """One round's scores (B, Q, K) for the query rows, given those of the round before."""
 
     def __init__(self, fit: RidgeFit, record: TrackRecord, query: KernelRows, earlier: Tensor) -> None:
-        rows, kernel = query.scored(earlier.detach(), fit.given), fit.kernel
+        rows, kernel = query.scored(earlier.detach()), fit.kernel
         self.matrix, smooth, sharp, _ = kernel(rows, fit.support)
-        self.fit, self.record, self.features, self.norms = fit, record, rows.features, rows.norms
+        self.fit, self.record, self.rows = fit, record, rows
         self.scores = kernel.expected(rows) + self.matrix @ fit.coefficients
         with torch.no_grad():
             # The classes of the nearest support rows, as a leaf would count them.
-            self.closeness = ((smooth + sharp) / (kernel.smooth + kernel.sharp)).square().square()
+            self.closeness = (smooth + sharp).div_(kernel.smooth + kernel.sharp).square_().square_()
             self.near = self.closeness @ record.classes.onehot
             self.mass = self.near.sum(2, keepdim=True) + 1e-6
         self.signature = rows.signature
@@ -50,12 +50,12 @@ class QueryScores:
         """(B, Q, 1): the log of a row's squared z scores, over all columns, against the support rows'."""
         plain = FIXED_VIEWS.widths["plain"]
         usual = self.fit.support.norms[:, :plain].mean(2, keepdim=True)
-        return ((self.norms[:, :plain] + 0.05) / (usual + 0.05)).log().mean(1)[..., None]
+        return ((self.rows.norms[:, :plain] + 0.05) / (usual + 0.05)).log().mean(1)[..., None]
 
     @torch.no_grad()
     def uncertainty(self) -> Tensor:
         explained = ((self.matrix @ self.fit.inverse) * self.matrix).sum(2, keepdim=True)
-        return (self.fit.kernel.diagonal(self.features, self.norms) - explained).clamp_min(MIN_UNCERTAINTY)
+        return (self.fit.kernel.diagonal(self.rows) - explained).clamp_min(MIN_UNCERTAINTY)
 
 
 CLASS_INPUTS = Inputs[ClassMembers](  # (B, 1, K)
@@ -86,7 +86,9 @@ LAST_ROUND_INPUTS = Inputs[QueryScores](  # (B, Q, K)
 def score_queries(fits: Sequence[RidgeFit], classes: ClassMembers, query: KernelRows) -> list[QueryScores]:
     rounds: list[QueryScores] = []
     for fit in fits:
-        earlier = rounds[-1].scores if rounds else fit.given.new_zeros(*query.features.shape[:2], fit.given.shape[2])
+        earlier = (
+            rounds[-1].scores if rounds else fit.left_out.new_zeros(*query.features.shape[:2], fit.left_out.shape[2])
+        )
         rounds.append(QueryScores(fit, TrackRecord(fit, classes), query, earlier))
     return rounds
 

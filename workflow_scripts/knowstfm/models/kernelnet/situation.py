@@ -30,5 +30,7 @@ class SituatedLinear(nn.Linear):
         self.bias_changes = nn.Parameter(torch.zeros(outputs, SITUATIONS.width))
 
     def forward(self, values: Tensor, situation: Tensor) -> Tensor:  # type: ignore[override]
-        weight, bias = self.weight + self.weight_changes @ situation, self.bias + self.bias_changes @ situation
-        return F.linear(values, weight, bias)
+        return F.linear(values, *self.parameters_for(situation))
+
+    def parameters_for(self, situation: Tensor) -> tuple[Tensor, Tensor]:
+        return self.weight + self.weight_changes @ situation, self.bias + self.bias_changes @ situation

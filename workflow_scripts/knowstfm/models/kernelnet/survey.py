@@ -1,13 +1,16 @@
 """The first stage: a light look at every column, which weights them all for a few linear kernels."""
 
 import math
+from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 
-from knowstfm.features.effects import ClassMembers, ColumnEffects, largest_effect, root_mean_square
+from knowstfm.features.effects import ClassMembers, ColumnEffects, column_blocks, largest_effect, root_mean_square
 from knowstfm.models.kernelnet.inputs import Inputs, Layout, invert, squash
 from knowstfm.models.kernelnet.neighbours import GRAPH_INPUTS, GRAPH_TESTS, LINK_INPUTS
+from knowstfm.models.kernelnet.products import mirrored
 from knowstfm.models.kernelnet.signature import EVIDENCE_INPUTS, EVIDENCE_TESTS
 from knowstfm.models.kernelnet.situation import SITUATIONS, SituatedLinear
 from knowstfm.models.layers import MLP
@@ -23,7 +26,8 @@ class ColumnStatistics:
     """Of the support's z scores (B, S, C)."""
 
     def __init__(self, scores: Tensor, effects: ColumnEffects, classes: ClassMembers) -> None:
-        self.scores, self.squares, self.effects, self.shares = scores, scores.square(), effects, classes.shares[:, 0]
+        self.scores, self.effects, self.shares = scores, effects, classes.shares[:, 0]
+        self.variance, self.skewness, self.kurtosis = torch.cat([moments(*each) for each in column_blocks(scores)], 2)
         self.relative_spread, self.same_unit = effects.relative_spread
         self.plain = root_mean_square(effects.differences, 1) / effects.within
         self.ranked = self.plain.topk(min(scores.shape[2], TOP_COLUMNS), dim=1).values
@@ -34,18 +38,30 @@ class ColumnStatistics:
         self.strength = root_mean_square(effects.moderated, 1)
         self.typical = root_mean_square(self.strength, 1)[:, None]
         # What a column adds once the others are known, as in a mixed model's score test.
-        unshared = decorrelate(scores)
-        self.uniqueness = (unshared * scores).mean(1) + 1e-4
-        adjusted = classes.contrasts @ unshared / self.uniqueness.sqrt()[:, None]
+        uniqueness, adjusted = unshared(scores, classes.contrasts)
+        self.uniqueness = uniqueness + 1e-4
+        adjusted = adjusted / self.uniqueness.sqrt()[:, None]
         self.adjusted = adjusted / root_mean_square(adjusted, 2)[..., None]
 
 
-def decorrelate(values: Tensor) -> Tensor:
-    """(X X' / C + I)^-1 X: each column with the directions that many columns share turned down."""
+def moments(values: Tensor) -> Tensor:
+    """(B, S, C) -> (3, B, C): the means of the second, third and fourth powers."""
+    squares = values.square()
+    return torch.stack([squares.mean(1), (squares * values).mean(1), squares.square_().mean(1)])
+
+
+def unshared(values: Tensor, contrasts: Tensor) -> tuple[Tensor, Tensor]:
+    """Each column's mean product with itself (B, C) and its contrasts (B, P, C), under the metric (X X' / C + I)^-1.
+
+    That metric turns down the directions that many columns share.
+    """
     _, rows, columns = values.shape
-    if rows > columns:  # the same product, through the smaller system
-        return values @ invert(values.mT @ values / columns, values.new_ones(1))
-    return invert(values @ values.mT / columns, values.new_ones(1)) @ values
+    if rows > columns:  # the same products, through the smaller system
+        turned = values @ invert(values.mT @ values / columns, values.new_ones(1))
+        return (turned * values).mean(1), contrasts @ turned
+    inverse = invert(mirrored(lambda band, others: band @ others.mT, values) / columns, values.new_ones(1))
+    own = [(inverse @ block).mul_(block).mean(1) for (block,) in column_blocks(values)]
+    return torch.cat(own, 1), contrasts @ inverse @ values
 
 
 COLUMN_INPUTS = Inputs[ColumnStatistics](  # (B, C)
@@ -59,9 +75,9 @@ COLUMN_INPUTS = Inputs[ColumnStatistics](  # (B, C)
     effects_agree=lambda s: squash((s.adjusted * s.effects.moderated).mean(1) / s.typical),
     uniqueness=lambda s: (s.uniqueness / s.uniqueness.mean(1, keepdim=True)).log(),
     unequal_spreads=lambda s: s.effects.unequal.log1p(),
-    skewness=lambda s: (s.squares * s.scores).mean(1).abs().log1p(),
-    kurtosis=lambda s: s.squares.square().mean(1).add(0.1).log(),
-    variance=lambda s: s.squares.mean(1),  # gaps and clipped values lower it
+    skewness=lambda s: s.skewness.abs().log1p(),
+    kurtosis=lambda s: s.kurtosis.add(0.1).log(),
+    variance=lambda s: s.variance,  # gaps and clipped values lower it
     effect_by_level=lambda s: s.effects.by_level.log1p(),
     constant=lambda s: s.effects.spread.isinf().to(s.scores.dtype),
 )
@@ -115,6 +131,30 @@ PER_TABLE = Layout(
 )
 
 
+@dataclass(frozen=True)
+class ColumnInputs:
+    """The parts of PER_COLUMN that apply to a task. The others would be zeros, and are not multiplied."""
+
+    values: Tensor  # (B, places, C)
+    places: list[int]
+
+    @classmethod
+    def of(cls, tables: int, **parts: Tensor) -> Self:
+        given = [parts[name].expand(tables, -1, -1) for name in PER_COLUMN.widths if name in parts]
+        return cls(torch.cat(given, 1), PER_COLUMN.places(parts))
+
+    def of_columns(self, columns: Tensor) -> Tensor:
+        """(B, M) -> (B, M, PER_COLUMN)"""
+        inputs = self.values.new_zeros(*columns.shape, PER_COLUMN.width)
+        inputs[..., self.places] = focus_columns(self.values, columns).mT
+        return inputs
+
+
+def focus_columns(values: Tensor, columns: Tensor) -> Tensor:
+    """(B or 1, R, C) and (B, M) -> (B, R, M)"""
+    return values.expand(len(columns), -1, -1).gather(2, columns[:, None].expand(-1, values.shape[1], -1))
+
+
 class Survey(nn.Module):
     """Its cost is linear in the columns, so no gene has to be dropped before the network has seen it."""
 
@@ -127,13 +167,20 @@ class Survey(nn.Module):
         self.refine = nn.Linear(width, width)
         self.weigh = SituatedLinear(width, WEIGHTINGS.width)
 
-    def forward(self, per_column: Tensor, per_table: Tensor, situation: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """States of the columns (B, C, width) and of the table (B, E), and log weights (B, WEIGHTINGS, C)."""
-        columns = self.embed(per_column, situation).relu()
-        pooled = (self.interest(columns).mT.softmax(2) @ columns).flatten(1)
-        table = self.summarise(torch.cat([columns.mean(1), pooled, per_table], 1))
-        shift, slopes = self.advise(table, situation).split([columns.shape[2], PER_COLUMN.width * WEIGHTINGS.width], 1)
-        columns = (self.refine(columns) + shift[:, None]).relu()
+    def forward(self, per_column: ColumnInputs, per_table: Tensor, situation: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """States of the columns (B, width, C) and of the table (B, E), and log weights (B, WEIGHTINGS, C)."""
+        inputs, places, situation = per_column.values, per_column.places, situation.to(per_table.dtype)
+        weight, bias = self.embed.parameters_for(situation)
+        columns = _for_each_column(inputs, weight[:, places], bias).relu_()
+        pooled = _for_each_column(columns, self.interest.weight, self.interest.bias).softmax(2) @ columns.mT
+        table = self.summarise(torch.cat([columns.mean(2), pooled.flatten(1), per_table], 1))
+        shift, slopes = self.advise(table, situation).split([columns.shape[1], PER_COLUMN.width * WEIGHTINGS.width], 1)
+        columns = _for_each_column(columns, self.refine.weight, self.refine.bias + shift).relu_()
         # The table sets how steeply the weights follow each statistic: a few strong columns, or many weak ones.
-        steered = SLOPE_GAIN * slopes.unflatten(1, (WEIGHTINGS.width, -1)) @ per_column.mT
-        return columns, table, self.weigh(columns, situation).mT + steered
+        slopes = SLOPE_GAIN * slopes.unflatten(1, (WEIGHTINGS.width, -1))[..., places]
+        return columns, table, _for_each_column(columns, *self.weigh.parameters_for(situation)).baddbmm_(slopes, inputs)
+
+
+def _for_each_column(values: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """A linear layer on (B, inputs, C). With the columns last, each input is one stretch of memory."""
+    return bias[..., None].baddbmm(weight.expand(len(values), -1, -1), values)
