@@ -35,6 +35,7 @@ def require_poolable(name: str, batches: list[str], outcome: Outcome, features: 
             f"Each batch in {name!r} holds a single class, so nothing can tell a difference between the classes from "
             "one between the batches. At least one batch must hold several classes."
         )
-    measured = pd.DataFrame(features.notna().to_numpy()).groupby(np.array(batches)).any().to_numpy()
+    measured = features.notna().to_numpy()
+    measured = np.array([measured[members].any(axis=0) for members in np.unique(batches)[:, None] == np.array(batches)])
     if partly := int((measured.any(axis=0) & ~measured.all(axis=0)).sum()):
         notes.append(f"{measured.all(axis=0).sum():,} features were measured in every batch, and {partly:,} in some.")

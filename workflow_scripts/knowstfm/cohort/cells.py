@@ -17,10 +17,11 @@ _UNKNOWN = re.compile(r"\[?(unknown|unk|missing|not (reported|recorded|known|ava
 
 def without_unknowns(table: Table) -> Table:
     """With `unknown` and `not reported` as gaps. Only in a label of classes may they be a value like any other."""
-    words = table.words.copy()
-    for row, column in np.argwhere(table.is_text):
-        if _UNKNOWN.fullmatch(fold(words[row, column])):
-            words[row, column] = None
+    words = {column: cells.copy() for column, cells in table.words.items()}
+    for column, cells in words.items():
+        for row in np.flatnonzero(table.is_text_in(column)):
+            if _UNKNOWN.fullmatch(fold(cells[row])):
+                cells[row] = None
     return replace(table, words=words)
 
 
@@ -41,10 +42,11 @@ def read_numbers(table: Table, column: int, ids: list[str], flag: str) -> np.nda
     table = without_unknowns(table.columns([column]))
     if table.has_text[0] and (numbers := amounts(table.text(0))) is not None:
         return numbers
+    numbers, is_text = table.numbers_in(0), table.is_text_in(0)
     for row, text in enumerate(table.text(0)):
-        if np.isinf(table.numbers[row, 0]) or (table.is_text[row, 0] and fold(text) != "none"):
+        if np.isinf(numbers[row]) or (is_text[row] and fold(text) != "none"):
             raise ValueError(
                 f"{flag} {table.title(0)} is {text[:80]!r} for sample {ids[row]!r}, where a number belongs. Correct "
                 "the cell or empty it."
             )
-    return table.numbers[:, 0]
+    return numbers

@@ -81,29 +81,40 @@ class Cohort:
     @property
     def model_input(self) -> pd.DataFrame:
         """The features, with their text marked as categories, which the estimator then does not take for ids."""
-        text = self.features.columns[self.features.dtypes == np.dtype(object)]
-        return self.features.astype(dict.fromkeys(text, "category")) if len(text) else self.features
+        marked = self.features.copy(deep=False)
+        for name in marked.columns[marked.dtypes == np.dtype(object)]:
+            marked[name] = marked[name].astype("category")
+        return marked
 
     def save(self, path: str | PathLike[str]) -> None:
         """One .npz file. Parquet pays for every column, which makes it slow on 20,000 genes."""
-        text = self.features.select_dtypes(object)
+        dtypes = self.features.dtypes.to_numpy()
+        is_text, is_single = dtypes == np.dtype(object), dtypes == np.dtype("float32")
+        text = self.features.iloc[:, is_text]
         header = versioned(vars(self), FORMAT_VERSION) | {
             "measurement": asdict(self.measurement),
             "features": {"ids": list(text.index), "columns": list(self.features), "text": text.to_dict("list")},
         }
-        numbers = self.features.drop(columns=text.columns).to_numpy(float)
+        # The genes of a large cohort come first, in float32. A covariate may need more digits.
+        genes = int(np.append(is_single, False).argmin())
+        rest = self.features.iloc[:, genes:].iloc[:, ~is_text[genes:]]
+        arrays: dict = {"numbers": rest.to_numpy(float), "singles": self.features.iloc[:, :genes].to_numpy(np.float32)}
         with atomic_path(path) as scratch, scratch.open("wb") as file:
-            np.savez(file, numbers=numbers, header=np.frombuffer(json.dumps(header).encode(), np.uint8))
+            np.savez(file, **arrays, header=np.frombuffer(json.dumps(header).encode(), np.uint8))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Cohort":
         with np.load(Path(path)) as arrays:
             header, numbers = json.loads(arrays["header"].tobytes()), arrays["numbers"]
+            singles = arrays.get("singles", numbers[:, :0])
         header = checked(path, header, FORMAT_VERSION)
         ids, columns, text = (header["features"][key] for key in ("ids", "columns", "text"))
-        features = pd.DataFrame(numbers, ids, [name for name in columns if name not in text])
+        first, rest = columns[: singles.shape[1]], columns[singles.shape[1] :]
+        features = pd.DataFrame(numbers, ids, [name for name in rest if name not in text])
         if text:
-            features = features.join(pd.DataFrame(text, ids, dtype=object))[columns]
+            features = features.join(pd.DataFrame(text, ids, dtype=object))[rest]
+        if first:
+            features = pd.concat([pd.DataFrame(singles, ids, first), features], axis=1, copy=False)
         header.update(features=features, measurement=Measurement.from_header(header["measurement"]))
         header.update(covariates=tuple(header.get("covariates", ())))
         return cls(**header)

@@ -7,19 +7,20 @@ import pandas as pd
 
 from knowstfm.cohort.options import FeatureOptions
 from knowstfm.cohort.samples import Samples
+from knowstfm.cohort.scales import find_scales
 from knowstfm.data.genes import (
     ONE_QUICK_TRY,
+    GeneMerger,
     GeneNames,
     bare_names,
     date_genes,
     gene_names,
-    merge_genes,
     name_key,
+    plan_merging,
 )
 from knowstfm.data.probes import load_probes, read_probes
 from knowstfm.data.retries import ServiceError
-from knowstfm.data.species import are_running_numbers, look_like_rodent_genes
-from knowstfm.features.normalisation import guess_scale, to_log_scale, zeros_are_gaps
+from knowstfm.data.species import are_running_numbers, are_simulated, look_like_rodent_genes
 from knowstfm.io.messages import listed
 
 _IDENTIFIERS = {
@@ -37,11 +38,7 @@ _NOT_GENES = {
     "Spike-ins and control probes": re.compile(r"ERCC[-._]\d{5}|SIRV\d+|AFFX[-.].*|(POS|NEG)_[A-H](\(.*\))?"),
     "Decoys and contaminants": re.compile(r"(REV__|CON__|rev_|contam_|DECOY_|Cont_).+"),
 }
-_SCALE_NOTES = {
-    "counts": "Values are counts or abundances, and became log2(counts per million + 1) in each sample (--scale).",
-    "linear": "Values are on a linear scale, and became log2(x + 1) (--scale).",
-    "log": "Values are neither counts nor intensities, and are used as they are, as logs would be (--scale).",
-}
+MOST_DOUBLE_CELLS = 50_000_000  # a larger matrix is held in float32, whose seven digits exceed any assay's
 _WIDE = 200  # from here on, columns that are named like symbols are genes; from ten times as many, any are
 
 
@@ -81,37 +78,18 @@ def read_expression(
             notes.append(f"{title} are not genes: {listed(found)}.")
             others.update(found)
     genes = [column for column, name in enumerate(names) if name not in others]
-    values, names = samples.table.numbers[:, genes], [names[column] for column in genes]
-    batches = np.array(samples.batches or [""] * len(values))
-    parts = {name: np.flatnonzero(batches == name) for name in np.unique(batches).tolist()}
-    if len(parts) > 1 and not options.scale and len({guess_scale(values[rows]) for rows in parts.values()}) > 1:
-        logs, scale = np.empty_like(values), "log"
-        for batch, rows in parts.items():
-            said: list[str] = []
-            logs[rows], _ = _as_logs(values[rows], [samples.ids[row] for row in rows], options, said, trained_on)
-            notes += [f"Batch {batch!r}: {note}" for note in said]
-    else:
-        logs, scale = _as_logs(values, samples.ids, options, notes, trained_on)
-    return _name_genes(pd.DataFrame(logs, samples.ids, bare_names(names)), options, platform, notes), scale
+    values, ids = samples.table.numbers.columns(genes), np.array(samples.ids, object)
+    scales = find_scales(values, samples.batches, options.scale, trained_on, notes)
+    merger = _name_genes(bare_names([names[column] for column in genes]), options, platform, notes)
+    shape = len(ids), len(merger.symbols)
+    logs = np.empty(shape, np.float32 if np.prod(shape) > MOST_DOUBLE_CELLS else float)
+    for members, scale in scales:
+        for rows, block in values.rows(members).blocks():
+            logs[members[rows]] = merger(scale.logs(block, ids[members[rows]].tolist()))
+    return pd.DataFrame(logs, samples.ids, merger.symbols, copy=False), "log" if len(scales) > 1 else scales[0][1].name
 
 
-def _as_logs(
-    values: np.ndarray, ids: list[str], options: FeatureOptions, notes: list[str], trained_on: str | None
-) -> tuple[np.ndarray, str]:
-    scale = options.scale or guess_scale(values)
-    if not options.scale and "log" not in (scale, trained_on or "log") and not (values < 0).any():
-        scale = trained_on or scale
-    if scale != "counts" and zeros_are_gaps(values):
-        notes.append("Zeros lie far below every other value, so they are taken to mean not measured.")
-        values = np.where(values == 0, np.nan, values)
-    notes.append(_SCALE_NOTES[scale])
-    if scale == "linear" and (values < 0).any():
-        notes.append(f"{(values < 0).mean():.1%} of the values lie below the background, and count as 0.")
-    return to_log_scale(values, scale, ids), scale
-
-
-def _name_genes(table: pd.DataFrame, options: FeatureOptions, platform: str | None, notes: list[str]) -> pd.DataFrame:
-    given = list(table.columns)
+def _name_genes(given: list[str], options: FeatureOptions, platform: str | None, notes: list[str]) -> GeneMerger:
     kind = identifier_kind(given)
     probes = _probe_map(options.platform, platform if kind != "symbols" else None, notes)
     if probes is not None and not probes.keys() & set(given):
@@ -127,13 +105,13 @@ def _name_genes(table: pd.DataFrame, options: FeatureOptions, platform: str | No
     genes = GeneNames() if is_rodent else _human_names(symbols, are_probes, options.hgnc, notes)
     dashed = (name.replace(".", "-") for name in given)  # R writes HLA-A as HLA.A
     names = [other if genes.candidates(other) else name for name, other in zip(given, dashed, strict=True)]
-    merged, report = merge_genes(table.set_axis(names, axis=1), genes, probes, str.capitalize if is_rodent else str)
+    merger, report = plan_merging(names, genes, probes, str.capitalize if is_rodent else str)
 
-    if merged.empty:
+    if not merger.symbols:
         raise ValueError(
             f"No row or column names a single gene: the names start {listed(given[:3])}. See --gene-column."
         )
-    notes.append(f"{len(given):,} {kind} gave {merged.shape[1]:,} genes.")
+    notes.append(f"{len(given):,} {kind} gave {len(merger.symbols):,} genes.")
     dates = {name: symbol for name, symbol in report.renamed.items() if date_genes(name_key(name))}
     others = {name: symbol for name, symbol in report.renamed.items() if name not in dates}
     for title, entries in {
@@ -145,11 +123,14 @@ def _name_genes(table: pd.DataFrame, options: FeatureOptions, platform: str | No
     }.items():
         if entries:
             notes.append(f"{title}: {listed(entries, 30 if 'dates' in title else 6)}.")
-    return merged
+    return merger
 
 
 def _human_names(names: list[str], are_probes: bool, hgnc: str | None, notes: list[str]) -> GeneNames:
     """HGNC's table, or an empty one if these names are not its own."""
+    if hgnc is None and are_simulated(names):
+        notes.append("These genes are simulated: no result on them is about real biology.")
+        return GeneNames()
     genes = gene_names(hgnc)
     if not genes.table:
         if hgnc is None:

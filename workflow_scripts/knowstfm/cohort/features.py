@@ -11,6 +11,7 @@ import pandas as pd
 from knowstfm.cohort.cells import amounts
 from knowstfm.cohort.expression import identifier_kind, is_technical, looks_like_genes, read_expression
 from knowstfm.cohort.labels import value_keys
+from knowstfm.cohort.matrix import Matrix, in_blocks
 from knowstfm.cohort.options import FeatureOptions
 from knowstfm.cohort.samples import Samples
 from knowstfm.cohort.table import Table
@@ -28,6 +29,7 @@ from knowstfm.features.normalisation import Measurement
 from knowstfm.io.messages import listed
 
 _MOST_LEVELS = 10  # a column with more different numbers is a measurement, and text in it is a mistake
+_TELLING_ROWS = 32  # most columns show within so many that they are no row numbers
 _LEDGER_NEGATIVE = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")
 _PLAIN_WORDS = re.compile(r"[A-Za-z][a-z]{2,}([ _.][A-Za-z()%/]+)*")
 
@@ -65,7 +67,9 @@ def read_features(
         notes.append(f"These are features beside the genes, and are not normalised (--drop): {listed(covariates)}.")
     genes, scale = _genes(samples, kept, options, platform, notes)
     measurement = Measurement(kind, scale, identifier_kind(names), tuple(covariates))
-    return pd.concat([genes.drop(columns=covariates.columns, errors="ignore"), covariates], axis=1), measurement
+    if genes.columns.isin(covariates.columns).any():
+        genes = genes.drop(columns=covariates.columns, errors="ignore")
+    return pd.concat([genes, covariates], axis=1, copy=False), measurement
 
 
 def read_known_features(
@@ -95,11 +99,11 @@ def read_known_features(
             )
         return others, trained
     genes, scale = _genes(samples, list(known), options, platform, notes, trained.scale)
-    return pd.concat([genes, others], axis=1), Measurement("genes", scale, covariates=tuple(others))
+    return pd.concat([genes, others], axis=1, copy=False), Measurement("genes", scale, covariates=tuple(others))
 
 
 def _numeric_columns(table: Table) -> list[int]:
-    return np.flatnonzero((~np.isnan(table.numbers)).sum(axis=0) >= table.is_text.sum(axis=0)).tolist()
+    return np.flatnonzero(table.number_counts >= table.text_counts).tolist()
 
 
 def _not_genes(samples: Samples) -> list[int]:
@@ -145,15 +149,13 @@ def _without_ids(samples: Samples, options: FeatureOptions, notes: list[str]) ->
     if samples.transposed:
         return table
     kept = {table.require(name, "--keep") for name in options.keep}
-    # A row number, in any order and with a few rows gone, is whole, never repeats and leaves few gaps.
-    steps = np.diff(np.sort(table.numbers.clip(-1e18, 1e18), axis=0), axis=0)
-    counts_rows = (steps >= 1).all(axis=0) & ((steps == 1).sum(axis=0) >= max(9, 0.8 * len(table)))
-    all_text = table.is_text.sum(axis=0) > 9 * (~np.isnan(table.numbers)).sum(axis=0)
+    counts_rows = _counts_rows(table.numbers)
+    all_text = table.text_counts > 9 * table.number_counts
 
     def is_id(column: int, name: str) -> bool:
         if names_an_id(name) or names_personal_data(name) or (counts_rows[column] and not names_a_clinical_value(name)):
             return True
-        is_date = _is_serial_date(name, table.numbers[:, column])
+        is_date = "date" in words_of(name) and _are_serial_dates(table.numbers_in(column))
         if not is_date and (not all_text[column] or amounts(table.text(column)) is not None):
             return False
         values = list(filter(None, value_keys(table, column)))
@@ -167,10 +169,22 @@ def _without_ids(samples: Samples, options: FeatureOptions, notes: list[str]) ->
     return table.columns(sorted(set(range(len(table.header))) - set(ids)))
 
 
-def _is_serial_date(name: str, numbers: np.ndarray) -> bool:
+def _counts_rows(numbers: Matrix) -> np.ndarray:
+    """A column of row numbers, in any order and with a few gone, is whole, never repeats and leaves few gaps."""
+
+    def steps(some: Matrix) -> np.ndarray:
+        return np.diff(np.sort(some.read().clip(-1e18, 1e18), axis=0), axis=0)
+
+    (rows, columns), top = numbers.shape, numbers.rows(range(min(numbers.shape[0], _TELLING_ROWS)))
+    counts_rows, candidates = np.zeros(columns, bool), np.flatnonzero((steps(top) >= 1).all(axis=0))
+    for some in in_blocks(len(candidates), rows):
+        own = steps(numbers.columns(candidates[some]))
+        counts_rows[candidates[some]] = (own >= 1).all(axis=0) & ((own == 1).sum(axis=0) >= max(9, 0.8 * rows))
+    return counts_rows
+
+
+def _are_serial_dates(numbers: np.ndarray) -> bool:
     """A date that lost its format is a count of days, here from 1927 to 2064."""
-    if "date" not in words_of(name):
-        return False
     days = numbers[~np.isnan(numbers)]
     return len(days) > 0 and days.min() > 10_000 and days.max() < 60_000
 
@@ -179,20 +193,20 @@ def _typed(
     samples: Samples, chosen: Sequence[int], known: Mapping[int, Sequence[str] | None], notes: list[str]
 ) -> pd.DataFrame:
     """The chosen columns as numbers or as categories. Their cells decide, unless their levels are `known`."""
-    table, is_text = samples.table, samples.table.is_text
+    table = samples.table
     if repeated := [name for name, uses in Counter(table.header[i] for i in chosen).items() if uses > 1]:
         raise ValueError(f"Columns share a name: {listed(repeated)}. Rename them, or pass --features genes to average.")
     columns: dict[str, np.ndarray] = {}
     for column in chosen:
-        name, numbers, levels = table.header[column], table.numbers[:, column], known.get(column)
+        name, numbers, levels = table.header[column], table.numbers_in(column), known.get(column)
         is_category = levels is not None if column in known else None
-        if not is_category and is_text[:, column].any():
+        if not is_category and table.text_counts[column]:
             if (values := amounts(table.text(column))) is not None:
                 notes.append(f"The unit in every cell of {name!r} was removed.")
                 columns[name] = values
                 continue
             if is_category is None:
-                is_category = _holds_categories(numbers, table.words[is_text[:, column], column])
+                is_category = _holds_categories(numbers, table.words[column][table.is_text_in(column)])
         if is_category:
             columns[name] = np.array([key or None for key in value_keys(table, column, levels or ())], object)
         else:
@@ -210,9 +224,18 @@ def _holds_categories(numbers: np.ndarray, words: np.ndarray) -> bool:
 
 
 def _require_numbers(table: Table, ids: list[str]) -> None:
-    for row, column in np.argwhere(table.is_text | np.isinf(table.numbers)):
-        word, place = table.words[row, column], f"{table.header[column]!r} in sample {ids[row]!r}"
-        if np.isinf(table.numbers[row, column]):
+    suspect = table.has_text
+    for _, block in table.numbers.blocks():
+        suspect |= np.isinf(block).any(axis=0)
+    for column in np.flatnonzero(suspect).tolist():
+        _require_numbers_in(table, column, ids)
+
+
+def _require_numbers_in(table: Table, column: int, ids: list[str]) -> None:
+    is_infinite, words = np.isinf(table.numbers_in(column)), table.words_in(column)
+    for row in np.flatnonzero(table.is_text_in(column) | is_infinite):
+        word, place = words[row], f"{table.header[column]!r} in sample {ids[row]!r}"
+        if is_infinite[row]:
             raise ValueError(f"{place} is infinite, as log(0) is. Use log(x + 1), or give the values before the log.")
         if fold(word) != "none":
             raise ValueError(

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from knowstfm.cohort.options import TableOptions
+from knowstfm.cohort.parsing import from_frame, from_rows
 from knowstfm.cohort.per_sample import read_per_sample
-from knowstfm.cohort.table import Table, from_frame, from_rows, refuse_oversize
+from knowstfm.cohort.table import Table, refuse_oversize
 from knowstfm.data.names import fold, squeeze
 from knowstfm.io.delimited import DELIMITERS, split_rows
 from knowstfm.io.inputs import InputFile, input_file, input_files, only_file, reading
@@ -112,7 +113,7 @@ def _read_gct(rows: Iterator[list[str]], options: TableOptions, notes: list[str]
             f"{len(table.header) - first:,}. It may be cut off."
         )
     sheet = from_frame(pd.DataFrame({row[0]: row[1 : samples + 1] for row in fields})) if sample_fields else None
-    annotation = [column for column in range(1, first) if table.is_text[:, column].any()]
+    annotation = [column for column in range(1, first) if table.is_text_in(column).any()]
     return Source(table.columns([0, *annotation, *range(first, first + samples)]), sheet, "columns")
 
 

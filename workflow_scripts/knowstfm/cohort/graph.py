@@ -9,7 +9,7 @@ from knowstfm.cohort.options import GraphOptions, TableOptions, pick, qid_file
 from knowstfm.data.genes import gene_names
 from knowstfm.data.names import squeeze
 from knowstfm.data.sheets import Sheet
-from knowstfm.data.species import look_like_rodent_genes
+from knowstfm.data.species import are_simulated, look_like_rodent_genes
 from knowstfm.graphs.index import GraphIndex
 from knowstfm.graphs.settings import LinkSettings
 from knowstfm.graphs.sources import fetch_primekg, load_graph
@@ -29,7 +29,8 @@ def cohort_graph(cohort: Cohort, settings: dict[str, Any], linking: dict[str, An
         advice = f"Look through {qid_file(settings)}, or leave --graph out."
     else:
         path = fetch_primekg() if options.graph == "primekg" else Path(options.graph)
-        graph = load_graph(path, gene_names(settings.get("hgnc")) if cohort.measurement.kind == "genes" else None)
+        are_real_genes = cohort.measurement.kind == "genes" and not are_simulated(list(columns))
+        graph = load_graph(path, gene_names(settings.get("hgnc")) if are_real_genes else None)
         advice = "Gene ids need HGNC's table (--hgnc) to match symbols, and probes need --platform."
     graph = graph.for_columns(list(columns))
     direct, groups = graph.relations(columns)

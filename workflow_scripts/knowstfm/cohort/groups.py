@@ -1,5 +1,6 @@
 """Samples that are not independent. Split over folds, they let a model recognise the patient instead of the class."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -9,6 +10,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from knowstfm.cohort.labels import value_keys
+from knowstfm.cohort.matrix import in_blocks
 from knowstfm.cohort.outcome import CLASSES, Outcome
 from knowstfm.cohort.table import Table, column_among
 from knowstfm.data.names import names_a_person, names_an_id, names_personal_data, squeeze
@@ -42,7 +44,7 @@ def _guess_group(tables: Sequence[Table], taken: set[str], labels: list[str], no
     """A column of patients with repeats: by its title, or else by small groups that each have one label."""
     found = []
     for table in tables:
-        has_text = table.is_text.mean(axis=0) > 0.9
+        has_text = table.text_counts > 0.9 * len(table)
         for column, name in enumerate(table.header):
             is_person = names_a_person(name) or squeeze(name) in ("id", "case")
             if not name or squeeze(name) in taken or not (is_person or has_text[column] or names_an_id(name)):
@@ -73,9 +75,9 @@ def join_related(
     notes: list[str],
 ) -> list[str]:
     """Each sample's group, by a name from the first grouping. Any grouping joins two samples, as like profiles do."""
-    values = features.select_dtypes(np.number).to_numpy(float)
     known = [pair for keys in groupings for pair in _same(keys)]
-    alike = list(_copies(features, values))
+    is_text = (features.dtypes == np.dtype(object)).to_numpy()
+    alike, values = list(_copies(features, is_text)), _compared_values(features, is_text)
     labels = outcome.values.astype(str) if outcome.endpoint == CLASSES else np.zeros(len(values))
     if batches is not None:  # the samples of a small batch are alike in its offset
         values = values - pd.DataFrame(values).groupby(np.array(batches)).transform("mean").to_numpy()
@@ -98,14 +100,30 @@ def _components(pairs: list[tuple[int, int]], samples: int) -> np.ndarray:
     return connected_components(sparse.coo_array((np.ones(len(pairs)), tuple(ends)), (samples, samples)), False)[1]
 
 
-def _copies(features: pd.DataFrame, values: np.ndarray) -> Iterator[tuple[int, int]]:
+def _copies(features: pd.DataFrame, is_text: np.ndarray) -> Iterator[tuple[int, int]]:
     """Equal rows, unless the columns are so few and coarse that different patients could have them."""
     if features.shape[1] < _WIDE:
         agreement = [np.sum(column.value_counts(normalize=True, dropna=False) ** 2) for _, column in features.items()]
         if len(features) * np.prod(agreement) > _CLEAR_CHANCE:
             return
-    text = features.select_dtypes(object).to_numpy()
-    yield from _same([(row.tobytes(), *words) for row, words in zip(values, text, strict=True)])
+    digests = [hashlib.sha256(row.tobytes()).digest() for block in _number_blocks(features, is_text) for row in block]
+    text = features.iloc[:, is_text].to_numpy()
+    yield from _same([(digest, *words) for digest, words in zip(digests, text, strict=True)])
+
+
+def _number_blocks(features: pd.DataFrame, is_text: np.ndarray) -> Iterator[np.ndarray]:
+    """The numeric columns, a few rows at a time."""
+    for rows in in_blocks(*features.shape):
+        some = features.iloc[rows[0] : rows[-1] + 1]
+        yield (some.iloc[:, ~is_text] if is_text.any() else some).to_numpy(float)
+
+
+def _compared_values(features: pd.DataFrame, is_text: np.ndarray) -> np.ndarray:
+    """The numeric columns or, of very many, evenly spaced ones among those that vary."""
+    ends = [(np.fmin.reduce(block), np.fmax.reduce(block)) for block in _number_blocks(features, is_text)]
+    lowest, highest = zip(*ends, strict=True)
+    varying = np.flatnonzero(~is_text)[np.fmin.reduce(lowest) < np.fmax.reduce(highest)]
+    return features.iloc[:, varying[:: max(1, len(varying) // _MOST_COLUMNS)]].to_numpy(float)
 
 
 def _replicates(values: np.ndarray, labels: np.ndarray) -> Iterator[tuple[int, int]]:
@@ -148,7 +166,6 @@ def _scores(values: np.ndarray) -> np.ndarray:
     distinct = (np.diff(ordered, axis=0) > 0).sum(axis=0) + 1
     is_wide = (distinct > 1).sum() >= _WIDE
     values = values[:, distinct > (1 if is_wide else min(10, len(values) / 4))]
-    values = values[:, :: max(1, values.shape[1] // _MOST_COLUMNS)]
     spread = np.nanstd(values, axis=0)
     scores = np.nan_to_num(values - np.nanmean(values, axis=0))
     if not is_wide:

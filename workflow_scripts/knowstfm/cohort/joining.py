@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from knowstfm.cohort.ids import find_join, is_tcga_normal, match_ids, require_one_kind
 from knowstfm.cohort.labels import value_keys
 from knowstfm.cohort.options import FeatureOptions
@@ -38,12 +36,7 @@ def join_sheet(
         unlisted = [name for name, rows in zip(ids, found, strict=True) if not rows]
         new_rows = iter(range(len(sheet), len(sheet) + len(unlisted)))
         found, sheet_ids = [rows or [next(new_rows)] for rows in found], sheet_ids + unlisted
-        gaps = (len(unlisted), len(sheet.header))
-        sheet = Table(
-            sheet.header,
-            np.vstack([sheet.numbers, np.full(gaps, np.nan)]),
-            np.vstack([sheet.words, np.full(gaps, None)]),
-        )
+        sheet = sheet.padded(len(unlisted))
     joined = {row for rows in found for row in rows}
     name_left_out([name for name, rows in zip(ids, found, strict=True) if not rows], "not in the sheet", notes)
     name_left_out([name for row, name in enumerate(sheet_ids) if name and row not in joined], "not in the data", notes)

@@ -37,7 +37,7 @@ def value_keys(table: Table, column: int, levels: Sequence[str] = ()) -> list[st
             return spelt[text]
         return meant.get(value_key(text), value_key(text))
 
-    cells = zip(texts, table.numbers[:, column], strict=True)
+    cells = zip(texts, table.numbers_in(column), strict=True)
     return [key(text) if np.isnan(number) or len(text) > 15 else f"{number:.15g}" for text, number in cells]
 
 
@@ -62,7 +62,7 @@ def read_labels(table: Table, column: int, wanted: Sequence[str], notes: list[st
     """
     name, keys = table.header[column], value_keys(table, column)
     spellings: dict[str, Counter[str]] = {}
-    for key, text, number in zip(keys, table.text(column), table.numbers[:, column], strict=True):
+    for key, text, number in zip(keys, table.text(column), table.numbers_in(column), strict=True):
         if key:
             spellings.setdefault(key, Counter())[text if np.isnan(number) else key] += 1
     wanted_keys = {text: text if text in spellings else value_key(text) for text in wanted}
@@ -84,7 +84,7 @@ def read_labels(table: Table, column: int, wanted: Sequence[str], notes: list[st
 
 def holds_numbers(table: Table, column: int) -> bool:
     """Whether a label has too many different numbers for them to be codes of classes."""
-    numbers, keys = table.numbers[:, column], [key for key in value_keys(table, column) if key]
+    numbers, keys = table.numbers_in(column), [key for key in value_keys(table, column) if key]
     if names_an_id(table.header[column]):
         return False
     if _are_too_many(keys) and amounts(table.text(column)) is not None:

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from knowstfm.cohort.matrix import Matrix
 from knowstfm.cohort.options import FeatureOptions
 from knowstfm.cohort.table import Table
 from knowstfm.data.names import names_a_person, names_an_id, squeeze
@@ -40,7 +41,7 @@ def widened(table: Table, options: FeatureOptions, notes: list[str]) -> Table | 
     varying = sorted(set(range(len(table.header))) - {*constant, feature})
     value = _value_column(table, varying, options, feature)
 
-    cells = pd.DataFrame({"number": table.numbers[:, value], "word": table.words[:, value]}).groupby([rows, columns])
+    cells = pd.DataFrame({"number": table.numbers_in(value), "word": table.words_in(value)}).groupby([rows, columns])
     if (repeats := int((cells.size() > 1).sum())) > 0:
         notes.append(f"{repeats:,} values were measured more than once, and averaged.")
     numbers, words = cells["number"].mean().unstack(), cells["word"].first().unstack().astype(object)
@@ -49,7 +50,9 @@ def widened(table: Table, options: FeatureOptions, notes: list[str]) -> Table | 
         f"{table.header[feature]!r}, in {len(ids):,} of {table.header[sample]!r}."
     )
     about = table.rows(first_rows).columns([sample, *(column for column in constant if column != sample)])
-    return about.joined(Table(names.tolist(), numbers.to_numpy(float), words.where(words.notna(), None).to_numpy()))
+    by_column = enumerate(words.where(words.notna(), None).to_numpy().T)
+    worded = {column: each for column, each in by_column if each.astype(bool).any()}
+    return about.joined(Table(names.tolist(), Matrix.of(numbers.to_numpy(float)), worded))
 
 
 def _sample_and_feature(table: Table, options: FeatureOptions) -> tuple[int, int] | None:
@@ -76,7 +79,7 @@ def _sample_and_feature(table: Table, options: FeatureOptions) -> tuple[int, int
 def _value_column(table: Table, varying: list[int], options: FeatureOptions, feature: int) -> int:
     if options.value_column:
         return table.require(options.value_column, "--value-column")
-    numeric = [column for column in varying if (~np.isnan(table.numbers[:, column])).mean() > 0.5]
+    numeric = [column for column in varying if (~np.isnan(table.numbers_in(column))).mean() > 0.5]
     numeric = [column for column in numeric if not names_an_id(table.header[column])]
     if len(chosen := _titled(table, numeric, _VALUE_TITLES)[:1] or numeric) == 1:
         return chosen[0]

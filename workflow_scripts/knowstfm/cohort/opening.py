@@ -10,9 +10,10 @@ from knowstfm.cohort.formats import Source, read_cls, read_source
 from knowstfm.cohort.joining import join_sheet, name_left_out
 from knowstfm.cohort.long_form import widened
 from knowstfm.cohort.options import CohortOptions, FeatureOptions
+from knowstfm.cohort.parsing import from_frame
 from knowstfm.cohort.proteins import protein_intensities
 from knowstfm.cohort.samples import Samples, orient
-from knowstfm.cohort.table import Table, from_frame
+from knowstfm.cohort.table import Table
 from knowstfm.data.names import squeeze
 from knowstfm.io.inputs import format_suffix
 from knowstfm.io.messages import listed
@@ -26,7 +27,7 @@ def find_table(options: CohortOptions, notes: list[str]) -> tuple[Source, Featur
     source = read_source(options.data, options.data_table, notes, label=None if asked.samples else asked.title)
     if source.samples_in is None:
         if (proteins := protein_intensities(source.table, notes)) is not None:
-            is_linear = np.nanmax(proteins.numbers, initial=0) > 100
+            is_linear = np.nanmax(proteins.numbers.read(), initial=0) > 100
             layout = replace(layout, scale=layout.scale or ("linear" if is_linear else "log"))
             source = Source(proteins, samples_in="columns")
         elif (wide := widened(source.table, layout, notes)) is not None:
@@ -72,7 +73,10 @@ def samples_and_sheet(
 def measured_rows(samples: Samples, notes: list[str]) -> np.ndarray:
     """Which samples have any value."""
     table = samples.table
-    measured = (~np.isnan(table.numbers) | table.is_text).any(axis=1) | (not table.header)
+    measured = np.concatenate([~np.isnan(block).all(axis=1) for _, block in table.numbers.blocks()])
+    for words in table.words.values():
+        measured |= words.astype(bool)
+    measured |= not table.header
     name_left_out([name for name, seen in zip(samples.ids, measured, strict=True) if not seen], "without values", notes)
     return measured
 

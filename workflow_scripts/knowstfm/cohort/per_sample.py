@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from knowstfm.cohort.options import TableOptions
-from knowstfm.cohort.table import Table, from_frame, from_rows, refuse_oversize
+from knowstfm.cohort.parsing import from_frame, from_rows
+from knowstfm.cohort.table import Table, refuse_oversize
 from knowstfm.data.names import squeeze
 from knowstfm.io.delimited import split_rows
 from knowstfm.io.inputs import InputFile, only_file, reading
@@ -73,11 +74,11 @@ def _read_counts(file: InputFile, options: TableOptions) -> pd.Series | None:
         return None
     pairs = (row[:1] + row[column : column + 1] for row in (rows if has_header else chain([top], rows)))
     table = from_rows(chain([["gene", "count"]], pairs), TableOptions(decimal=options.decimal, header_row=1), [])
-    if table.is_text[:, 1].mean() > 0.5:
+    if table.is_text_in(1).mean() > 0.5:
         return None
-    if table.is_text[:, 1].any():
-        raise ValueError(f"It has {table.words[table.is_text[:, 1], 1][0]!r}, where a count belongs.")
-    return pd.Series(table.numbers[:, 1], table.text(0))
+    if table.is_text_in(1).any():
+        raise ValueError(f"It has {table.words_in(1)[table.is_text_in(1)][0]!r}, where a count belongs.")
+    return pd.Series(table.numbers_in(1), table.text(0))
 
 
 def _sample_names(paths: list[str]) -> list[str]:

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from knowstfm.cohort.matrix import Matrix
 from knowstfm.cohort.table import Table
 from knowstfm.data.names import squeeze
 
@@ -35,9 +36,10 @@ def protein_intensities(table: Table, notes: list[str]) -> Table | None:
         is_false |= np.array(table.text(flag)) == "+"
     naming = genes[:1] + ids[:1]
     kept = table.rows(np.flatnonzero(~is_false)).columns(naming + samples)
-    numbers = np.where(kept.numbers == 0, np.nan, kept.numbers)
+    numbers = kept.numbers.read()
+    numbers[numbers == 0] = np.nan
     notes.append(
         f"The samples are the {len(samples):,} columns such as {table.header[samples[0]]!r}, where 0 means not "
         f"measured. {is_false.sum():,} decoys and contaminants were left out."
     )
-    return Table(kept.header, numbers, kept.words)
+    return Table(kept.header, Matrix.of(numbers), kept.words)

@@ -23,7 +23,14 @@ from knowstfm.cohort.outcome import CLASSES, SURVIVAL, Outcome, read_outcome, re
 from knowstfm.cohort.samples import Samples
 from knowstfm.cohort.table import Table, column_among
 from knowstfm.data.limits import MAX_FEATURES, MAX_SAMPLES
-from knowstfm.data.names import counting_order, names_handling, names_outcome_or_design, names_personal_data, squeeze
+from knowstfm.data.names import (
+    counting_order,
+    names_an_id,
+    names_handling,
+    names_outcome_or_design,
+    names_personal_data,
+    squeeze,
+)
 from knowstfm.io.messages import listed
 
 
@@ -45,7 +52,7 @@ def read_cohort(options: CohortOptions) -> Cohort:
     name_left_out(unknown, f"without {outcome.noun}", notes)
     usable = np.flatnonzero(outcome.known & measured_rows(samples, notes)).tolist()
     # In order of id, so that folds and scores do not depend on how the file was sorted.
-    kept = sorted(usable, key=lambda row: counting_order(samples.ids[row]))
+    kept = sorted(usable, key=[*map(counting_order, samples.ids)].__getitem__)
     samples, covariates = with_named_columns(samples, sheet, asked.covariates, "--covariates")
     samples, others = with_named_columns(samples, sheet, _beside(layout.keep, asked.covariates), "--keep")
     samples, outcome, tables = samples.rows(kept), outcome.rows(kept), [table.rows(kept) for table in tables]
@@ -73,10 +80,12 @@ def read_cohort(options: CohortOptions) -> Cohort:
             "Fill it in, or pass --group none."
         )
     features = _within_limits(features, notes)
+    described = _described(None if sheet is None else tables[0], tables[-1], {*roles, *features})
+    batch_name = batch[0].header[batch[1]] if batch else None
+    del source, samples, tables, batch  # the file's own values take as much memory as the features
     groups = join_related([keys, relatives], features, outcome, batches, asked.group != "none", notes)
     if group and names_personal_data(group):  # the groups are written beside the predictions
         groups = [f"person {number + 1}" for number in pd.factorize(np.array(groups))[0]]
-    described = _described(None if sheet is None else tables[0], tables[-1], {*roles, *features})
     return Cohort(
         features=features,
         labels=outcome.values.tolist() if outcome.endpoint == CLASSES else [],
@@ -90,7 +99,7 @@ def read_cohort(options: CohortOptions) -> Cohort:
         numbers=[] if outcome.endpoint == CLASSES else outcome.values.tolist(),
         event_name=outcome.names[1] if outcome.endpoint == SURVIVAL else None,
         covariates=tuple(covariates),
-        batch_name=batch[0].header[batch[1]] if batch else None,
+        batch_name=batch_name,
         batches=batches,
         evidence=asdict(options.evidence) | {"hgnc": layout.hgnc} if options.evidence.evidence else {},
     )
@@ -117,7 +126,7 @@ def _without_roles(samples: Samples, tables: Sequence[Table], outcome: Outcome, 
         if name not in numeric:
             return len({"", *value_keys(data, copy)}) > max(len({"", *value_keys(table, column)}), len(data) / 4)
         is_named_so = samples.transposed or data.header[copy].isupper()
-        return is_named_so and not in_same_order(data.numbers[:, copy], table.numbers[:, column])
+        return is_named_so and not in_same_order(data.numbers_in(copy), table.numbers_in(column))
 
     data = data.without([copy for name, copy in copies.items() if copy is not None and not is_a_gene(name, copy)])
     set_aside = [*samples.set_aside, *roles, *(tables[0].header if len(tables) > 1 else [])]
@@ -133,9 +142,17 @@ def _described(sheet: Table | None, data: Table, used: set[str]) -> dict[str, li
     for column, name in enumerate(table.header):
         if name and squeeze(name) not in taken and not names_personal_data(name):
             keys = value_keys(table, column)
-            if len(set(keys)) <= len(keys) / 2 or names_handling(name):  # ids stay behind
+            if len(set(keys)) <= len(keys) / 2 or names_handling(name) or _is_measured(table, column):  # no ids
                 found[name] = keys
     return found
+
+
+def _is_measured(table: Table, column: int) -> bool:
+    """Numbers with fractions or repeats, such as an age or a purity."""
+    numbers = table.numbers_in(column)
+    numbers = numbers[np.isfinite(numbers)]
+    is_numeric = not table.has_text[column] and not names_an_id(table.header[column])
+    return is_numeric and bool((numbers % 1).any() or len(np.unique(numbers)) < len(numbers))
 
 
 def _within_limits(features: pd.DataFrame, notes: list[str]) -> pd.DataFrame:

@@ -4,8 +4,6 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from knowstfm.cohort.ids import id_columns, is_row_count, match_ids
 from knowstfm.cohort.options import FeatureOptions
 from knowstfm.cohort.table import Table
@@ -56,7 +54,7 @@ def samples_in_rows(table: Table, id_column: int | None, options: FeatureOptions
 
 def samples_in_columns(table: Table, options: FeatureOptions, known: list[str], notes: list[str]) -> Samples:
     """Transpose, setting aside the columns that describe genes. `known` are ids that a sample sheet lists."""
-    numeric, text = (~np.isnan(table.numbers)).sum(axis=0), table.is_text.sum(axis=0)
+    numeric, text = table.number_counts, table.text_counts
     dropped = {squeeze(name) for name in options.drop}
     listed_in_sheet = [bool(rows) for rows in match_ids(table.header, known)]
 
@@ -110,6 +108,6 @@ def _guess_id_column(table: Table, options: FeatureOptions, reserved: Collection
         distinct = len(set(given)) == len(given) > 0.9 * len(ids)
         if "sample" in fold(name) and names_an_id(name) and len(set(ids)) > len(ids) / 2:
             return column  # even with a repeat, which is then reported instead of leaking across folds
-        if distinct and (names_an_id(name) or (column == 0 and table.is_text[:, 0].sum() == len(given))):
+        if distinct and (names_an_id(name) or (column == 0 and table.is_text_in(0).sum() == len(given))):
             return column
     return None

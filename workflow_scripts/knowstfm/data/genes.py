@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from os import PathLike
@@ -173,7 +173,30 @@ def merge_genes(
     >>> merged.to_dict("list"), report.renamed
     ({'SEPTIN2': [2.0]}, {'2-Sep': 'SEPTIN2'})
     """
-    given = [str(name).strip() for name in table.columns]
+    merger, report = plan_merging(table.columns, genes, probes, spell)
+    return pd.DataFrame(merger(table.to_numpy(dtype=float, na_value=np.nan)), table.index, merger.symbols), report
+
+
+@dataclass(frozen=True)
+class GeneMerger:
+    """`merge_genes` for any rows (samples, given columns) of one table."""
+
+    symbols: list[str]
+    members: sparse.csr_array  # (symbols, given columns)
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        means = rows.take(self.members.indices[self.members.indptr[:-1]], axis=1)
+        if (repeated := np.diff(self.members.indptr) > 1).any():
+            members, seen = self.members[repeated], ~np.isnan(rows.T)
+            with np.errstate(invalid="ignore"):  # a gene with no value in a sample stays missing there
+                means[:, repeated] = ((members @ np.where(seen, rows.T, 0)) / (members @ seen)).T
+        return means
+
+
+def plan_merging(
+    columns: Iterable[object], genes: GeneNames, probes: Mapping[str, str] | None, spell: Callable[[str], str]
+) -> tuple[GeneMerger, GeneReport]:
+    given = [str(name).strip() for name in columns]
     names = given if probes is None else [probes.get(name, "") for name in given]
     counts = Counter(map(name_key, names))
     sources: dict[str, list[int]] = defaultdict(list)
@@ -197,8 +220,4 @@ def merge_genes(
     positions = [position for columns in sources.values() for position in columns]
     starts = np.cumsum([0, *map(len, sources.values())])
     members = sparse.csr_array((np.ones(len(positions)), positions, starts), shape=(len(sources), len(given)))
-    values = table.to_numpy(dtype=float, na_value=np.nan).T  # (given, samples)
-    seen = ~np.isnan(values)
-    with np.errstate(invalid="ignore"):  # a gene with no value in a sample stays missing there
-        means = (members @ np.where(seen, values, 0)) / (members @ seen)
-    return pd.DataFrame(means.T, index=table.index, columns=list(sources)), report
+    return GeneMerger(list(sources), members), report
