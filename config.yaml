@@ -214,5 +214,5 @@ study:
   folds: 4
   repeats: 3
   shuffles: 5
-  permutations: 19
+  permutations: 199 # at most: they stop once the answer is clearly no
   seed: 0

@@ -14,8 +14,9 @@ import pandas as pd
 from knowstfm.cohort.options import CohortOptions
 from knowstfm.cohort.reading import read_cohort
 from knowstfm.data.simulated import Simulation, simulate_panel
-from knowstfm.study.crossvalidation import compare_arms, permuted_scores
+from knowstfm.study.crossvalidation import compare_arms
 from knowstfm.study.design import MODEL, Design
+from knowstfm.study.permutations import permuted_scores
 from knowstfm.study.verdict import judge
 
 STUDIES, GENES, PERMUTATIONS, REPEATS = 200, 500, 19, 3

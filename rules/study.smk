@@ -1,6 +1,6 @@
 # The study of a user's own cohort. `knowstfm study` writes the config section and asks for the target.
 
-from knowstfm.study.design import permutation_blocks
+from knowstfm.study.design import Design, permutation_blocks
 from knowstfm.study.folder import OUTPUTS, STAMPS, WRITTEN
 from knowstfm.study.steps import StudySteps
 
@@ -8,7 +8,8 @@ STUDY = StudySteps(config["study"], config["linking"])
 STUDY_OUT = Path(config["study"]["out"] or f"{OUT}/study")
 STUDY_WORK = STUDY_OUT / "intermediate"
 STUDY_GRAPH = [STUDY_WORK / "graph.npz"] if config["study"]["graph"] else []
-STUDY_BLOCKS = permutation_blocks(config["study"]["permutations"])
+STUDY_BLOCKS = permutation_blocks(config["study"]["permutations"], Design(**STUDY.design))
+STUDY_PERMUTED = [STUDY_WORK / f"permutations-{block}.json" for block in STUDY_BLOCKS]
 
 
 def stamp_of(step, block=None):
@@ -97,6 +98,7 @@ rule study_permutations:
     input:
         cohort=rules.study_cohort.output[0],
         graph=STUDY_GRAPH,
+        first_block=lambda wildcards: [] if wildcards.first == "1" else STUDY_PERMUTED[:1],
     output:
         STUDY_WORK / "permutations-{first}-{last}.json",
         stamp=stamp_of("permutations", "{first}-{last}"),
@@ -110,7 +112,7 @@ rule study_permutations:
     threads: config["threads"]
     resources:
         mem_mb=growing(8000),
-        runtime=growing(120),
+        runtime=growing(240),
     params:
         design=lambda wildcards: STUDY.design,
     script:
@@ -122,7 +124,7 @@ rule study_report:
         cohort=rules.study_cohort.output[0],
         graph=STUDY_GRAPH,
         outcomes=rules.study_arms.output[0],
-        permutations=[STUDY_WORK / f"permutations-{block}.json" for block in STUDY_BLOCKS],
+        permutations=STUDY_PERMUTED,
     output:
         # Not the folder figures/, which Snakemake would empty, with whatever the user has put there.
         [STUDY_OUT / name for name in (*OUTPUTS, WRITTEN)],
@@ -137,6 +139,7 @@ rule study_report:
     params:
         design=lambda wildcards: STUDY.design,
         sources=lambda wildcards: STUDY.sources,
+        signature=config["study"].get("signature"),
         horizon=config["study"].get("horizon"),
     script:
         "../workflow_scripts/study/study_report.py"

@@ -17,6 +17,7 @@ properties:
       repeats: {$ref: "#/$defs/count"}
       shuffles: {type: integer, minimum: 3}
       permutations: {type: integer, minimum: 19} # with fewer, no result could reach p = 0.05
+      signature: {type: [integer, "null"], minimum: 1, maximum: 100}
       horizon: {type: number, exclusiveMinimum: 0}
 
       data: {$ref: "#/$defs/optional_text"}

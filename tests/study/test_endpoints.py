@@ -9,16 +9,17 @@ import pandas as pd
 import pytest
 from knowstfm.cohort.cohort import Cohort
 from knowstfm.features.normalisation import Measurement
-from knowstfm.study.crossvalidation import compare_arms, permuted_outcomes, permuted_scores
+from knowstfm.study.crossvalidation import compare_arms
 from knowstfm.study.design import Design, usable_folds
 from knowstfm.study.endpoints import endpoint_of
 from knowstfm.study.figures.survival import kaplan_meier
 from knowstfm.study.launch import run_study, study_settings
 from knowstfm.study.outcomes import Outcomes
+from knowstfm.study.permutations import permuted_scores
 from knowstfm.study.preselection import explained_share, look_preselected
 from knowstfm.study.questions import answer_questions
 from knowstfm.study.report import write_report
-from knowstfm.study.scoring import Scoring
+from knowstfm.study.scoring import Scoring, permuted_outcomes
 from knowstfm.study.steps import StudySteps
 from knowstfm.study.survival_summaries import risk_groups, survival_at
 from knowstfm.study.telltales import find_telltales

@@ -22,10 +22,11 @@ from knowstfm.cohort.options import CohortOptions
 from knowstfm.cohort.reading import read_cohort
 from knowstfm.graphs.sources import load_graph
 from knowstfm.pipeline.config import schema
-from knowstfm.study import crossvalidation, steps
-from knowstfm.study.crossvalidation import compare_arms, permuted_scores
+from knowstfm.study import folds, steps
+from knowstfm.study.crossvalidation import compare_arms
 from knowstfm.study.design import Design, permutation_blocks
 from knowstfm.study.launch import study_settings
+from knowstfm.study.permutations import permuted_scores
 from knowstfm.study.report import write_report
 from sklearn.metrics import balanced_accuracy_score
 
@@ -42,7 +43,7 @@ def cohort(panel):
 def test_held_out_samples_reach_no_fit(cohort, monkeypatch):
     graph = load_graph("kg.csv")
     before = compare_arms(cohort, graph, DESIGN, repeats=1, shuffles=1)
-    monkeypatch.setattr(crossvalidation, "assign_folds", lambda *arguments: before.folds[0])
+    monkeypatch.setattr(folds.Fitter, "assign", lambda *arguments: before.folds[0])
     kept, *changed = np.flatnonzero(before.folds[0] == 0)
     features, labels = cohort.features.copy(), np.array(cohort.labels)
     features.iloc[changed] = np.random.default_rng(0).normal(0, 50, (len(changed), features.shape[1]))
@@ -76,7 +77,7 @@ def test_users_names_stay_text_everywhere(cohort):
     page.handle_starttag, page.handle_data = lambda tag, attributes: tags.append((tag, dict(attributes))), texts.append
     page.feed(Path("out/report.html").read_text())
     assert not {tag for tag, _ in tags} & {"script", "iframe", "i", "u", "link", "a"}
-    assert [attributes["src"][:5] for _, attributes in tags if "src" in attributes] == ["data:"] * 8
+    assert [attributes["src"][:5] for _, attributes in tags if "src" in attributes] == ["data:"] * 9
     assert any(text.startswith(gene) for text in texts)
     assert "private" not in "".join(texts)
     assert gene in "".join(ElementTree.parse("out/figures/heat_map.svg").getroot().itertext())
@@ -90,7 +91,7 @@ def test_users_names_stay_text_everywhere(cohort):
 def test_the_command_writes_a_report_and_resumes(panel, capfd):
     Path("kg.csv").rename("kg {2}.csv")
     command = ["study", *FILES, "--graph", "kg {2}.csv", "--out", "my study", "--folds", "3", "--repeats", "2"]
-    command += ["--shuffles", "3", "--cores", "2"]
+    command += ["--shuffles", "3", "--permutations", "19", "--cores", "2"]
     assert main(command) == 0
     assert "Can “response” be predicted? Yes" in capfd.readouterr().out
 
@@ -193,8 +194,9 @@ def test_every_option_is_a_config_key():
 
 
 def test_more_permutations_keep_the_finished_jobs():
-    assert permutation_blocks(19) == ["1-19"]
-    assert permutation_blocks(45) == [*permutation_blocks(40), "41-45"]
+    assert permutation_blocks(199, DESIGN) == ["1-199"]
+    assert permutation_blocks(450, DESIGN) == [*permutation_blocks(400, DESIGN), "401-450"]
+    assert permutation_blocks(45, replace(DESIGN, adaptation="lora")) == ["1-40", "41-45"]
 
 
 def test_help_imports_nothing_heavy():

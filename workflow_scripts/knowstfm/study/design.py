@@ -12,7 +12,8 @@ NO_EVIDENCE, SHUFFLED_EVIDENCE = "no_evidence", "shuffled_evidence"
 COVARIATES_ALONE, LINEAR_COVARIATES = "covariates", "linear_covariates"
 
 BASELINE_FEATURES = 100  # picked in each fold: on all genes at once, a classical model would be a weak rival
-PERMUTATIONS_PER_JOB = 20
+PERMUTATIONS_PER_JOB = 200  # a job's imports cost as much as dozens of them
+TUNED_PERMUTATIONS_PER_JOB = 40
 FEWEST_SAMPLES = 10
 FEWEST_GROUPS = 6  # two for each of the fewest folds
 
@@ -27,11 +28,15 @@ class Design:
     seed: int
     device: str = "auto"
 
+    @property
+    def may_tune(self) -> bool:
+        return self.adaptation != "none" and (self.model, self.adaptation) != ("default", "auto")
 
-def permutation_blocks(permutations: int) -> list[str]:
-    """Ranges such as "1-20", one for each job, so that asking for more permutations keeps the finished jobs."""
-    starts = range(1, permutations + 1, PERMUTATIONS_PER_JOB)
-    return [f"{start}-{min(start + PERMUTATIONS_PER_JOB - 1, permutations)}" for start in starts]
+
+def permutation_blocks(permutations: int, design: Design) -> list[str]:
+    """Ranges such as "1-200", one for each job, so that asking for more permutations keeps the full ones."""
+    size = TUNED_PERMUTATIONS_PER_JOB if design.may_tune else PERMUTATIONS_PER_JOB
+    return [f"{start}-{min(start + size - 1, permutations)}" for start in range(1, permutations + 1, size)]
 
 
 def usable_folds(cohort: "Cohort", wanted: int, horizon: float | None = None) -> int:

@@ -1,4 +1,4 @@
-"""How a study scores predictions: over the whole cohort, or within its batches if they are named."""
+"""How a study scores predictions and permutes outcomes: over the whole cohort, or within its named batches."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -10,9 +10,12 @@ import pandas as pd
 
 from knowstfm.cohort.cohort import Cohort
 from knowstfm.evaluation.intervals import Interval, difference, score_interval
+from knowstfm.evaluation.permutation import permuted_labels
 from knowstfm.study.answers import Metric
 from knowstfm.study.endpoints import Endpoint, endpoint_of
 from knowstfm.targets.base import Estimate
+
+FEWEST_TO_TRADE = 8  # groups of one kind in a fold, on average; with fewer, too many would keep their own labels
 
 
 @dataclass(frozen=True)
@@ -79,3 +82,32 @@ class Scoring:
         endpoint = replace(self.endpoint, values=self.endpoint.values[members])
         groups = pd.factorize(self.groups[members])[0]
         return Scoring(endpoint, groups, None if self.batches is None else self.batches[members])
+
+
+def keeps_folds(scoring: Scoring, folds: int) -> bool:
+    """Whether labels are permuted within the real labels' folds. Otherwise each permutation draws its own.
+
+    Both tests are exact: a trade within a fold, between groups of one size, leaves those folds as likely as they were.
+    With the same rows in each fold, what reads no labels is done once.
+    """
+    return len(set(scoring.groups)) >= FEWEST_TO_TRADE * folds * len(set(_kinds(scoring, by_size=True)))
+
+
+def permuted_outcomes(scoring: Scoring, rng: np.random.Generator, folds: np.ndarray | None = None) -> np.ndarray:
+    """Outcomes stay in their batch, and in their fold if each sample's is given."""
+    values, groups = scoring.endpoint.values, scoring.groups
+    blocks, permuted = _kinds(scoring, by_size=folds is not None), values.copy()
+    if folds is not None:
+        blocks = blocks * (folds.max() + 1) + folds
+    for members in np.unique(blocks)[:, None] == blocks:
+        permuted[members] = permuted_labels(values[members], groups[members], rng)
+    return permuted
+
+
+def _kinds(scoring: Scoring, by_size: bool) -> np.ndarray:
+    """(N,) codes. A group trades only with groups that span the same batches and, if asked, are as large."""
+    spans: dict[int, list[str]] = {group: [] for group in scoring.groups}
+    for sample, group in enumerate(scoring.groups):
+        spans[group].append("" if scoring.batches is None else scoring.batches[sample])
+    kinds = {group: (frozenset(batches), len(batches) * by_size) for group, batches in spans.items()}
+    return pd.factorize(pd.Series([kinds[group] for group in scoring.groups]))[0]

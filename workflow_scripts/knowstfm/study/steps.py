@@ -15,7 +15,7 @@ from knowstfm.pipeline.digest import code, model_code
 from knowstfm.pipeline.location import LIBRARY
 
 _DESIGN = ("model", "adaptation", "folds", "seed")
-_SIZES = ("repeats", "shuffles", "permutations", "horizon")
+_SIZES = ("repeats", "shuffles", "permutations", "horizon", "signature")
 _DRAWING = ("knowstfm.study.figures",)  # which the endpoints import, but the jobs that fit never run
 _GRAPH = tuple(field.name for field in fields(GraphOptions))
 
@@ -76,7 +76,7 @@ class StudySteps:
                 code("study/study_report.py"),
                 _contents(*sorted(LIBRARY.glob("study/*.jinja"))),
                 self.sources,
-                settings["permutations"],
+                self._pick("permutations", "signature"),
             ],
         }
 

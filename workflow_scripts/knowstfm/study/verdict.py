@@ -7,7 +7,7 @@ import numpy as np
 
 from knowstfm.evaluation.comparisons import LEVEL
 from knowstfm.evaluation.intervals import Interval
-from knowstfm.evaluation.permutation import p_value
+from knowstfm.evaluation.permutation import p_value, stopping_point
 from knowstfm.study.design import (
     COVARIATES_ALONE,
     LINEAR_COVARIATES,
@@ -26,7 +26,7 @@ class Verdict:
     scoring: Scoring
     rows: dict[str, Row]
     first_repeat: float  # the score that the permutations are compared with, for they too are one repeat each
-    permuted: np.ndarray
+    permuted: np.ndarray  # up to their stopping point
     preselected: bool = False
     telltales: Sequence[Telltale] = ()
     leak: str | None = None  # why the evidence seems to come from these very samples
@@ -38,6 +38,11 @@ class Verdict:
     @property
     def p(self) -> float:
         return p_value(self.first_repeat, self.permuted)
+
+    @property
+    def stopped_early(self) -> bool:
+        """Whether the permutations ended because `ENOUGH_AS_GOOD` of them had scored as well as the real labels."""
+        return stopping_point(self.first_repeat, self.permuted) is not None
 
     @property
     def culprit(self) -> Telltale | None:
@@ -76,7 +81,8 @@ def judge(predictions: dict[str, np.ndarray], scoring: Scoring, permuted: np.nda
                 others=endpoint.other_scores(np.concatenate(draws), scoring.groups),
                 draws=[scoring.estimate(drawn).value for drawn in draws if arm in (SHUFFLED, SHUFFLED_EVIDENCE)],
             )
-    return Verdict(scoring, rows, scoring.estimate(ours[:1]).value, permuted)
+    first_repeat = scoring.estimate(ours[:1]).value
+    return Verdict(scoring, rows, first_repeat, permuted[: stopping_point(first_repeat, permuted)])
 
 
 def _titles(predictions: dict[str, np.ndarray], baselines: dict[str, str]) -> dict[str, str]:
