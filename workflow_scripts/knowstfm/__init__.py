@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from knowstfm.adapt.settings import TuningSettings
     from knowstfm.data.genes import load_hgnc, read_hgnc
     from knowstfm.estimator import KnowsTFMClassifier, KnowsTFMRegressor, KnowsTFMSurvival, fit_together, load_model
+    from knowstfm.estimator.signature import Signature
     from knowstfm.evidence.sources import load_evidence
     from knowstfm.graphs.index import GraphIndex
     from knowstfm.graphs.sources import fetch_primekg, load_graph
@@ -18,6 +19,7 @@ __all__ = [
     "KnowsTFMClassifier",
     "KnowsTFMRegressor",
     "KnowsTFMSurvival",
+    "Signature",
     "TuningSettings",
     "build_backbone",
     "fetch_primekg",
@@ -35,6 +37,7 @@ _MODULES = {
     "adapt.settings": ["TuningSettings"],
     "data.genes": ["load_hgnc", "read_hgnc"],
     "estimator": ["KnowsTFMClassifier", "KnowsTFMRegressor", "KnowsTFMSurvival", "fit_together", "load_model"],
+    "estimator.signature": ["Signature"],
     "evidence.sources": ["load_evidence"],
     "graphs.index": ["GraphIndex"],
     "graphs.sources": ["fetch_primekg", "load_graph"],

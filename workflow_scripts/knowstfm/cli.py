@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 _DATA = "matrix or table (CSV, TSV, Excel, Parquet, GCT, GEO series matrix, AnnData), or a folder of count files"
 _HORIZON = "for survival: the time at which calibration is shown (default: the middle of the follow-up)"
+_SIGNATURE = "also make a linear model of N genes, with its formula and a spreadsheet"
+_REASONS = 10
 _DEVICE = "cpu, cuda or cuda:N (default: a GPU if one works)"
 
 
@@ -57,6 +59,9 @@ def build_parser() -> ArgumentParser:
         added.set_defaults(command=run)
         return added
 
+    example = command("example", _example, "write simulated files to try the commands on", "DIR")
+    example.add_argument("folder", metavar="DIR", help="where to write them")
+
     labelled = "DATA [--samples FILE] --label COLUMN [--graph FILE]"
     study = command("study", _study, "cross-validate a cohort against controls, and write a report", labelled)
     fit = command("fit", _fit, "fit a model on a whole cohort and save it", labelled)
@@ -67,6 +72,7 @@ def build_parser() -> ArgumentParser:
         learning.add_argument("--adaptation", choices=("auto", "none", "full", "lora", "knowstfm"), help="fine-tuning")
         learning.add_argument("--device", metavar="NAME", help=_DEVICE)
         learning.add_argument("--seed", type=int, metavar="N", help="of every random choice")
+        learning.add_argument("--signature", type=int, metavar="N", help=_SIGNATURE)
         _add_options(learning, "the outcome and the sample sheet", options.LabelOptions)
         _add_options(learning, "earlier studies", options.EvidenceOptions)
         _add_options(learning, "knowledge graph", options.GraphOptions)
@@ -76,7 +82,7 @@ def build_parser() -> ArgumentParser:
         "folds": "of the cross-validation",
         "repeats": "of the cross-validation, each with new folds",
         "shuffles": "shuffled controls to compare the graph or the evidence with",
-        "permutations": "of the labels; the smallest p is 1 / (N + 1)",
+        "permutations": "of the labels, at most; the smallest p is 1 / (N + 1)",
         "cores": "to use (default: all)",
     }.items():
         study.add_argument(f"--{name}", type=int, metavar="N", help=meaning)
@@ -94,7 +100,7 @@ def build_parser() -> ArgumentParser:
         "validate", _validate, "score a saved model on an independent cohort", "MODEL DATA [--samples FILE]"
     )
     for applying, out, unused in [(predict, "predictions.tsv", "group"), (validate, "validation", "coverage")]:
-        applying.add_argument("model", metavar="MODEL", help="a file written by `knowstfm fit`")
+        applying.add_argument("model", metavar="MODEL", help="a model or a signature written by `knowstfm fit`")
         applying.add_argument("data", metavar="DATA", help=_DATA)
         applying.add_argument("--out", default=out, help="where to write (default: %(default)s)")
         applying.add_argument("--device", metavar="NAME", default="auto", help=_DEVICE)
@@ -103,6 +109,10 @@ def build_parser() -> ArgumentParser:
         _add_options(applying, title, options.LabelOptions, without={"label_type", "covariates", unused})
         _add_reading_options(applying)
         _add_options(applying, "the same, for the sample sheet", options.TableOptions, "samples_")
+    predict.add_argument("--explain", action="store_true", help="also write what moved each sample's prediction")
+    predict.add_argument(
+        "--reasons", type=int, metavar="N", help=f"how many features --explain names for a sample (default: {_REASONS})"
+    )
 
     run = commands.add_parser("run", help="run Snakemake on the packaged workflow")
     run.usage = "knowstfm run [TARGET ...] [Snakemake's options]"
@@ -125,6 +135,13 @@ def _add_options(
         group.add_argument(f"--{prefix}{entry.name}".replace("_", "-"), **described)
 
 
+def _example(given: dict[str, Any]) -> int:
+    from knowstfm.data.example import write_example
+
+    print(write_example(given["folder"]))
+    return 0
+
+
 def _study(given: dict[str, Any]) -> int:
     from knowstfm.study.design import usable_folds
     from knowstfm.study.folder import require_own_folder
@@ -140,7 +157,13 @@ def _study(given: dict[str, Any]) -> int:
     # The rules read the files again. Reading them here first shows a mistake at once, and spares an earlier report.
     cohort, _ = _read(settings)
     folds = usable_folds(cohort, settings["folds"], settings.get("horizon"))
-    print(f"Running {settings['repeats']} × {folds} folds and {settings['permutations']} permutations.", flush=True)
+    if settings.get("signature"):
+        from knowstfm.study.signature import require_size
+
+        require_size(cohort, settings["signature"])
+    del cohort  # it may take gigabytes
+    permutations = settings["permutations"]
+    print(f"Running {settings['repeats']} × {folds} folds and up to {permutations} permutations.", flush=True)
     if status := run_study(settings, folder, cores, extra):
         print(
             f"knowstfm: the study stopped. Logs are in {folder / 'logs'}; the same command resumes it.", file=sys.stderr
@@ -155,6 +178,7 @@ def _fit(given: dict[str, Any]) -> int:
 
     out, class_weight = _output(given, "a fitted model", _is_model), given.pop("class_weight", None)
     settings = study_settings(given)
+    signature_files = _signature_files(out, given) if "signature" in given else None
     cohort, graph = _read(settings)
     if class_weight and cohort.endpoint != "classes":
         raise ValueError("--class-weight is for a label of classes. Leave it out.")
@@ -163,7 +187,9 @@ def _fit(given: dict[str, Any]) -> int:
 
     chosen = {key: settings[key] for key in ("model", "adaptation", "device")} | {"random_state": settings["seed"]}
     model = build_estimator(cohort, graph=graph, class_weight=None if class_weight == "none" else "balanced", **chosen)
-    model.fit(cohort.model_input, cohort.y, cohort.measurement, batches=cohort.batches).save(out)
+    model.fit(cohort.model_input, cohort.y, cohort.measurement, batches=cohort.batches)
+    signature = model.signature(given["signature"]) if signature_files else None
+    model.save(out)
     for note in model.evidence_notes_:
         if note not in cohort.notes:
             print(note)
@@ -171,22 +197,49 @@ def _fit(given: dict[str, Any]) -> int:
         f"Saved {out}. The model holds the labels and values of its {len(cohort.features):,} training samples, "
         "without their ids. Share it only as you would share those data."
     )
+    if signature and signature_files:
+        signature.save(signature_files[0])
+        signature.to_spreadsheet(signature_files[1])
+        print(f"\n{signature.formula}\n\n{signature.scale_note} {signature.reading}")
+        print(
+            f"Saved {signature_files[0]} for `predict` and `validate`, which holds the training samples' labels and "
+            f"their values of these features, and the spreadsheet {signature_files[1]}, which holds no sample."
+        )
     return 0
 
 
-def _predict(given: dict[str, Any]) -> int:
-    from knowstfm.cohort.writing import describe_predictions, is_prediction_table, require_text_name, write_table
+def _signature_files(model: Path, given: dict[str, Any]) -> tuple[Path, Path]:
+    from knowstfm.estimator.signature_sheet import is_unused_spreadsheet
+    from knowstfm.estimator.signature_storage import is_signature
 
-    out, asked = _output(given, "a table of predictions", is_prediction_table), pick(options.PredictOptions, given)
-    require_text_name(out)
+    return (
+        _replaceable(Path(f"{model}.signature"), given, "a signature", is_signature),
+        _replaceable(Path(f"{model}.signature.xlsx"), given, "an unused spreadsheet", is_unused_spreadsheet),
+    )
+
+
+def _predict(given: dict[str, Any]) -> int:
+    from knowstfm.cohort import writing
+
+    out = _output(given, "a table of predictions", writing.is_prediction_table)
+    asked, count = pick(options.PredictOptions, given), given.get("reasons", _REASONS * given.get("explain", False))
+    writing.require_text_name(out)
+    if "reasons" in given and (count < 1 or "explain" not in given):
+        raise ValueError("--reasons takes a number from 1, and goes with --explain.")
+    if count:
+        _replaceable(writing.reasons_path(out), given, "a table of reasons", writing.is_reasons_table)
 
     from knowstfm.estimator import load_model
     from knowstfm.study.prediction import predict_files
 
     with _printed() as notes:
-        table = predict_files(load_model(given["model"], given["device"]), CohortOptions.from_flat(given), asked, notes)
-    write_table(table, out)
-    print(f"Saved {out}: {describe_predictions(table)}.")
+        model = load_model(given["model"], given["device"])
+        table, reasons = predict_files(model, CohortOptions.from_flat(given), asked, notes, count)
+    writing.write_table(table, out)
+    print(f"Saved {out}: {writing.describe_predictions(table)}.")
+    if reasons is not None:
+        writing.write_table(reasons, writing.reasons_path(out))
+        print(f"Saved {writing.reasons_path(out)}: each sample's contributions, which add up to its score.")
     return 0
 
 
@@ -239,14 +292,20 @@ def _read(settings: dict[str, Any]) -> "tuple[Cohort, GraphIndex | None]":
 
 
 def _output(given: dict[str, Any], product: str, is_ours: Callable[[Path], bool]) -> Path:
+    return _replaceable(Path(given.pop("out")), given, product, is_ours, "--out ")
+
+
+def _replaceable(
+    out: Path, given: dict[str, Any], product: str, is_ours: Callable[[Path], bool], flag: str = ""
+) -> Path:
     """A command replaces an earlier product of its own, and no other file."""
-    out = Path(given.pop("out"))
+    way_out = "Name another file" if flag else "Choose another --out"
     inputs = [Path(given[key]) for key in ("data", "samples", "graph", "model", "hgnc", "platform") if key in given]
     inputs += map(Path, given.get("evidence", ()))
     if out.is_dir() or (out.exists() and any(path.exists() and out.samefile(path) for path in inputs)):
-        raise ValueError(f"--out {out} is {'a folder' if out.is_dir() else 'one of the inputs'}. Name another file.")
+        raise ValueError(f"{flag}{out} is {'a folder' if out.is_dir() else 'one of the inputs'}. {way_out}.")
     if out.exists() and not (out.is_file() and (not out.stat().st_size or is_ours(out))):
-        raise ValueError(f"--out {out} exists, and is not {product} from knowstfm. Name another file, or delete it.")
+        raise ValueError(f"{flag}{out} exists, and is not {product} from knowstfm. {way_out}, or delete it.")
     return out
 
 

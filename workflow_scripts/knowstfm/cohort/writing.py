@@ -16,8 +16,9 @@ from knowstfm.io.storage import atomic_path
 _INERT = re.compile(r"[+-]+|-[\d.]+")  # classes such as "+" and "-1" are no formulas
 _PREDICTION_HEADER = re.compile(
     r"sample\t(prediction(\tprobability_[^\t]*){2,}|prediction\tlow_[\d.]+\thigh_[\d.]+|risk(\tsurvival_at_[\d.e+-]+)+)"
-    r"(\tis_control)?"
+    r"(\tis_control)?(\tunlike_training)?"
 )
+_REASONS_HEADER = re.compile(r"sample\t(prediction\tlog_odds|prediction|risk)\tfeature\tvalue\tcontribution")
 
 
 def prediction_table(ids: Sequence[str], classes: Sequence[str], probabilities: np.ndarray) -> pd.DataFrame:
@@ -46,9 +47,28 @@ def describe_predictions(table: pd.DataFrame) -> str:
 
 def is_prediction_table(path: Path) -> bool:
     """One that `predict` wrote, and to which nobody has added a column."""
+    return _has_header(path, _PREDICTION_HEADER)
+
+
+def is_reasons_table(path: Path) -> bool:
+    return _has_header(path, _REASONS_HEADER)
+
+
+def reasons_path(predictions: Path) -> Path:
+    """Beside the predictions, and in their format.
+
+    >>> [reasons_path(Path(name)).name for name in ("calls.tsv", "calls.csv.gz", "calls")]
+    ['calls.reasons.tsv', 'calls.reasons.csv.gz', 'calls.reasons']
+    """
+    ending = re.search(r"(\.(tsv|csv|txt|tab))?(\.(gz|bz2|xz|zip|zst))?$", predictions.name, re.IGNORECASE)
+    assert ending is not None
+    return predictions.with_name(f"{predictions.name[: ending.start()]}.reasons{ending[0]}")
+
+
+def _has_header(path: Path, pattern: re.Pattern[str]) -> bool:
     with suppress(ValueError, OSError, EOFError):
         header = next(split_rows(input_file(path).lines())[1], [])
-        return _PREDICTION_HEADER.fullmatch("\t".join(header)) is not None
+        return pattern.fullmatch("\t".join(header)) is not None
     return False
 
 

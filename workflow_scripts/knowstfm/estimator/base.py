@@ -25,6 +25,7 @@ from knowstfm.estimator.columns import (
     project_graph,
     remove_batches,
 )
+from knowstfm.estimator.explanation import explain_readings
 from knowstfm.estimator.fitted import FittedTable, TrainingRows, find_genes
 from knowstfm.estimator.inputs import (
     as_pandas,
@@ -47,7 +48,10 @@ from knowstfm.estimator.new_rows import TrainingRange, by_name, encode_new_rows
 from knowstfm.estimator.parameters import Parameters
 from knowstfm.estimator.reader import Reader, Reading
 from knowstfm.estimator.row_by_row import RowByRow
+from knowstfm.estimator.signature import Signature
+from knowstfm.estimator.signature_formula import fit_linear_models
 from knowstfm.estimator.storage import read_model, write_model
+from knowstfm.estimator.unlike import unlike_rows
 from knowstfm.evidence.sources import load_evidence
 from knowstfm.features.encoding import column_kinds
 from knowstfm.features.likeness import Likeness
@@ -142,6 +146,44 @@ class KnowsTFMEstimator(Parameters):
         are_counts = fitted.measurement is not None and scale == fitted.measurement.scale == "counts"
         return self._for_cohort(features, controls, are_counts, align, notes)
 
+    def explain(self, X: Any, baseline: bool = False) -> pd.DataFrame:
+        """How far each column moves each row's score: the log odds of its predicted class, its number, or its risk.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (samples, columns)
+            As in `predict`.
+        baseline : bool
+            Begin with a column "(baseline)", the score of the average training row. A row then adds up to its score.
+
+        Returns
+        -------
+        data frame of shape (samples, the model's columns)
+        """
+        ids = self._table_of(X)[1].index
+        offsets = self._log_weights(with_cohort=True)
+        return explain_readings(self._table, self._readings(X), ids, offsets, baseline)
+
+    def unlike_training(self, X: Any) -> np.ndarray:
+        """For each row of X, whether it is unlike all training rows. After `for_cohort`, it is aligned first."""
+        fitted, table = self._table_of(X)
+        return unlike_rows(fitted, self._reader, encode_new_rows(fitted, table, warn=False))
+
+    def signature(self, size: int) -> Signature:
+        """A linear model of a few columns, chosen from the training rows and the evidence, with its formula.
+
+        Parameters
+        ----------
+        size : int
+            From 1 to 100. The covariates come on top.
+        """
+        return self.signatures([size])[0]
+
+    def signatures(self, sizes: Sequence[int]) -> list[Signature]:
+        """A `signature` of each size, in little more than the time of the largest."""
+        check_is_fitted(self)
+        return list(map(Signature, fit_linear_models(self._table, sizes, self.label_names_, self._log_weights())))
+
     @cached_property
     def model_(self) -> Backbone:
         """A copy of the backbone, tuned or not."""
@@ -232,6 +274,10 @@ class KnowsTFMEstimator(Parameters):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = tags.target_tags.required = True
         return tags
+
+    def _log_weights(self, with_cohort: bool = False) -> np.ndarray | None:
+        """What a classifier adds to its logits."""
+        return None
 
     def _predictions(self, outputs: np.ndarray) -> np.ndarray:
         """What a user is given for the backbone's (..., outputs)."""

@@ -165,6 +165,9 @@ class KnowsTFMClassifier(ClassifierMixin, KnowsTFMEstimator):
     def _check_settings(self, fitted: FittedTable) -> None:
         self._log_class_weights(fitted)
 
+    def _log_weights(self, with_cohort: bool = False) -> np.ndarray:
+        return self._log_class_weights(self._table) + (self._log_cohort_shares() if with_cohort else 0)
+
     def _log_cohort_shares(self) -> np.ndarray | float:
         """What turns the training rows' class shares into those of the cohort that the model was aligned to."""
         if self._table.cohort is None or self._table.cohort.shares is None:

@@ -1,9 +1,12 @@
 """Opening a saved model without knowing what it predicts."""
 
 from os import PathLike
+from typing import Any
 
 from knowstfm.estimator.classifier import KnowsTFMClassifier
 from knowstfm.estimator.regressor import KnowsTFMRegressor
+from knowstfm.estimator.signature import Signature
+from knowstfm.estimator.signature_storage import is_signature
 from knowstfm.estimator.storage import stored_kind
 from knowstfm.estimator.survival import KnowsTFMSurvival
 
@@ -16,8 +19,8 @@ ESTIMATORS: dict[str, type[Model]] = {  # by `Target.kind`
 }
 
 
-def load_model(path: str | PathLike[str], device: str = "auto") -> Model:
-    """The classifier, regressor or survival model that `save` or `knowstfm fit` wrote. No code in the file is run.
+def load_model(path: str | PathLike[str], device: str = "auto") -> Any:
+    """The estimator or the `Signature` that `save` or `knowstfm fit` wrote. No code in the file is run.
 
     Parameters
     ----------
@@ -33,4 +36,6 @@ def load_model(path: str | PathLike[str], device: str = "auto") -> Model:
     ...     load_model(f"{folder}/dose.model").n_features_in_
     1
     """
+    if is_signature(path):
+        return Signature.load(path)
     return ESTIMATORS.get(stored_kind(path), KnowsTFMClassifier).load(path, device)

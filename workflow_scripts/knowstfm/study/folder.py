@@ -13,9 +13,13 @@ CONFIG = "study.yaml"
 PRODUCTS = ("report.html", "verdict.txt", "predictions.tsv", "genes.tsv", "scores.tsv", "subnetwork.graphml")
 _ALWAYS_DRAWN = ("comparison", "permutation")
 _OF_AN_ENDPOINT = ("roc", "precision_recall", "calibration", "confusion", "predicted", "intervals", "kaplan_meier")
-_WHERE_THEY_APPLY = ("batches", "evidence", "heat_map", "subnetwork")
+PCA_FIGURES = ("pca", "pca_2", "pca_3", "pca_4")  # coloured by the outcome, and by further columns
+_WHERE_THEY_APPLY = (*PCA_FIGURES, "batches", "evidence", "signature", "heat_map", "subnetwork")
 FIGURES = {name: f"figures/{name}.svg" for name in (*_ALWAYS_DRAWN, *_OF_AN_ENDPOINT, *_WHERE_THEY_APPLY)}
 OUTPUTS = (*PRODUCTS, *(FIGURES[name] for name in _ALWAYS_DRAWN))
+PATHWAYS = "pathways.tsv"  # where the graph has some
+SIGNATURE_FILES = ("signature.model", "signature.xlsx", "signature_sizes.tsv")  # with --signature
+_ALL_PRODUCTS = (*PRODUCTS, PATHWAYS, *SIGNATURE_FILES, *FIGURES.values())
 WRITTEN = "records/written.json"  # the checksum of each product, as the study left it
 
 # Each step leaves a stamp, named after the fingerprint of all that its result depends on. Snakemake's own record of
@@ -30,7 +34,7 @@ def require_own_folder(folder: Path) -> None:
     if folder.is_file():
         raise ValueError(f"A study in {folder} would overwrite that file. Choose another --out.")
     if not _is_our_config(folder / CONFIG):
-        patterns = [CONFIG, *PRODUCTS, *FIGURES.values(), WRITTEN, f"{STAMPS}/*", "logs/permutations-*.log"]
+        patterns = [CONFIG, *_ALL_PRODUCTS, WRITTEN, f"{STAMPS}/*", "logs/permutations-*.log"]
         patterns += [*(f"logs/{step}.log" for step in _STEPS), *(f"intermediate/{name}" for name in _INTERMEDIATE)]
         if taken := [path.relative_to(folder).as_posix() for pattern in patterns for path in folder.glob(pattern)]:
             raise ValueError(f"A study in {folder} would overwrite {', '.join(taken)}. Choose another --out.")
@@ -67,7 +71,7 @@ def stamped(path: str | Path) -> Iterator[None]:
 
 
 def _checksums(folder: Path) -> dict[str, str]:
-    return {name: checksum(folder / name) for name in (*PRODUCTS, *FIGURES.values()) if (folder / name).is_file()}
+    return {name: checksum(folder / name) for name in _ALL_PRODUCTS if (folder / name).is_file()}
 
 
 def _is_our_config(path: Path) -> bool:

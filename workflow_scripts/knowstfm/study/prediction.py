@@ -14,9 +14,11 @@ from knowstfm.cohort.options import CohortOptions, LabelOptions, PredictOptions
 from knowstfm.cohort.outcome import CLASSES, CONTINUOUS, SURVIVAL, Outcome, read_outcome
 from knowstfm.cohort.writing import interval_table, prediction_table, risk_table
 from knowstfm.data.genes import gene_names
+from knowstfm.estimator.signature import Signature
 from knowstfm.features.matching import model_spellings
 from knowstfm.features.normalisation import Measurement
 from knowstfm.io.messages import listed
+from knowstfm.study.reasons import reasons_table, top_reasons
 
 DEFAULT_COVERAGE = 0.9
 _EVENT_QUARTILES = (0.25, 0.5, 0.75)  # of the training events' times, at which survival is given by default
@@ -73,7 +75,7 @@ def forecast_cohort(
     notes: list[str],
 ) -> tuple[np.ndarray, np.ndarray]:
     """What `forecast` gives for each sample, and whether the model was adapted to that sample's batch."""
-    model.set_params(allow_shift=options.allow_shift)
+    model.allow_shift = options.allow_shift
     positions, forecasts, adapted = [], [], np.zeros(len(cohort.batches), bool)
     for name in np.unique(cohort.batches).tolist():
         members, said = cohort.batches == name, list[str]()
@@ -91,15 +93,22 @@ def forecast_cohort(
     return np.concatenate(forecasts)[np.concatenate(positions).argsort()], adapted
 
 
-def predict_files(model: Any, source: CohortOptions, options: PredictOptions, notes: list[str]) -> pd.DataFrame:
-    """A row per new sample, with the columns that suit the model's endpoint."""
+def predict_files(
+    model: Any, source: CohortOptions, options: PredictOptions, notes: list[str], reasons: int = 0
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """A row per new sample, with the columns that suit the model's endpoint; and so many `reasons` for each."""
     kind = model.target_.kind
     require_suited(kind, options)
     cohort = NewCohort.read(model, source, options, notes, scored=False)
     coverage = options.coverage or DEFAULT_COVERAGE
     times = survival_times(model, options.horizon, notes) if kind == SURVIVAL else []
 
+    unlike, explained = set[str](), list[pd.DataFrame]()
+
     def forecast(fitted: Any, rows: pd.DataFrame) -> np.ndarray:
+        unlike.update(rows.index[fitted.unlike_training(rows)])
+        if reasons:
+            explained.extend(top_reasons(fitted, rows, reasons))
         if kind == CLASSES:
             return fitted.predict_proba(rows)
         more = fitted.predict_interval(rows, coverage) if kind == CONTINUOUS else fitted.predict_survival(rows, times)
@@ -111,7 +120,21 @@ def predict_files(model: Any, source: CohortOptions, options: PredictOptions, no
         table = prediction_table(ids, [str(name) for name in model.classes_], forecasts)
     else:
         table = interval_table(ids, forecasts, coverage) if kind == CONTINUOUS else risk_table(ids, forecasts, times)
-    return table.assign(is_control=np.where(cohort.controls, "yes", "no")) if cohort.controls.any() else table
+    are_unlike = table["sample"].isin(unlike).to_numpy()
+    # A column appears only where it says something, so that a plain table keeps the columns that programs expect.
+    for name, flags in {"is_control": cohort.controls, "unlike_training": are_unlike}.items():
+        if flags.any():
+            table[name] = np.where(flags, "yes", "no")
+    if are_unlike.any():
+        notes.append(describe_unlike(table["sample"][are_unlike].tolist(), len(table)))
+    return table, reasons_table(table, pd.concat(explained), kind) if reasons else None
+
+
+def describe_unlike(ids: list[str], samples: int) -> str:
+    return (
+        f"{len(ids):,} of the {samples:,} samples {'is' if len(ids) == 1 else 'are'} unlike all training samples, which "
+        f"makes a prediction less sure than it seems: {listed(ids)}. See the column unlike_training."
+    )
 
 
 def require_suited(kind: str, options: PredictOptions) -> None:
@@ -165,7 +188,10 @@ def _read_features(model: Any, source: CohortOptions, notes: list[str], keep_unl
     samples = read_new_samples(source, types, trained, notes, keep_unlisted)
     genes = gene_names(source.features.hgnc) if trained.kind == "genes" else None
     spellings = model_spellings(samples.features.columns, types, genes)
-    return replace(samples, features=samples.features.rename(columns=spellings))
+    features = samples.features.rename(columns=spellings)
+    if isinstance(model, Signature):
+        features = model.normalised(features, samples.scale, notes)
+    return replace(samples, features=features)
 
 
 def _read_outcome(
