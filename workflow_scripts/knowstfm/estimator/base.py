@@ -54,7 +54,7 @@ from knowstfm.estimator.storage import read_model, write_model
 from knowstfm.estimator.unlike import unlike_rows
 from knowstfm.evidence.sources import load_evidence
 from knowstfm.features.encoding import column_kinds
-from knowstfm.features.likeness import Likeness
+from knowstfm.features.footprint import cohort_difference
 from knowstfm.features.normalisation import Measurement
 from knowstfm.features.platforms import FEWEST_TO_BRIDGE
 from knowstfm.io.messages import listed
@@ -341,8 +341,8 @@ class KnowsTFMEstimator(Parameters):
         if fitted.batches is not None and len(rows) >= fewest_to_align(fitted):
             difference: str | None = "it is taken as a batch of its own"
         elif fitted.is_profile:
-            likeness = Likeness.fit(fitted.genes_of(fitted.training.rows), fitted.strata)
-            difference = likeness.difference(fitted.genes_of(fitted.without_batches(rows)))
+            known, new = fitted.genes_of(fitted.training.rows), fitted.genes_of(fitted.without_batches(rows))
+            difference = cohort_difference(known, fitted.strata, new)
         else:
             calls = partial(self._calls, self._model.condition(fitted.task()))
             difference = TrainingRange(fitted).shift(fitted.without_batches(rows), calls)

@@ -9,7 +9,7 @@ import numpy as np
 
 from knowstfm.estimator.fitted import FittedTable
 from knowstfm.estimator.reader import Reader, Reading
-from knowstfm.features.likeness import Likeness
+from knowstfm.features.footprint import Footprint
 from knowstfm.features.platforms import FEWEST_TO_BRIDGE
 from knowstfm.models.backbone import Backbone
 
@@ -25,14 +25,14 @@ class RowByRow:
     others: dict[bytes, Reader] = field(default_factory=dict)
 
     @cached_property
-    def likeness(self) -> Likeness:
-        return Likeness.fit(self.fitted.genes_of(self.fitted.training.rows), self.fitted.strata)
+    def footprint(self) -> Footprint:
+        return Footprint.fit(self.fitted.genes_of(self.fitted.training.rows), self.fitted.strata)
 
     def readings(self, raw: np.ndarray) -> Iterator[Reading]:
         """From rows of the kept columns. Each row is in one of them."""
         fitted, genes = self.fitted, self.fitted.genes
         rows = fitted.without_batches(raw)
-        alike = self.likeness.alike(fitted.genes_of(rows))
+        alike = self.footprint.matches(fitted.genes_of(rows))
         if alike.all() and not np.isnan(rows.sum(axis=0)[genes]).any():
             yield self.reader.read(rows)
             return

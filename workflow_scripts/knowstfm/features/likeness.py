@@ -1,4 +1,4 @@
-"""Whether a row of genes, or a cohort, was measured as the training rows were. Shapes: R and N rows, C genes."""
+"""How far a row of genes, or a cohort, lies from the training classes. Shapes: R and N rows, C genes."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -13,8 +13,6 @@ FEWEST_GENES = 10  # with fewer, nothing can be told
 FALSE_ALARMS = 0.002  # for each of the two statistics, if the training rows' were normal
 USUAL_SCATTER, USUAL_ROWS = np.array([0.08, 0.05]), 3  # of those statistics, and how many rows that guess is worth
 MEDIAN_ERROR = 1.25  # of the median of n standard normal values, times the root of n
-MOST_UNLIKE = 0.25  # of a cohort's rows
-MOST_OFFSET, OFFSET_BY_CHANCE = 0.05, 1.3  # of a cohort's typical gene, in deviations and in standard errors
 
 
 @dataclass(frozen=True)
@@ -54,19 +52,14 @@ class Likeness:
             alike[~alike] = (distance < 1) & (np.abs(shift) < 1)
         return alike & (measured[:, 0] >= min(FEWEST_GENES, len(self.genes)))
 
-    def difference(self, rows: np.ndarray) -> str | None:
-        """How a cohort differs from any mixture of the training classes, in words; None if it does not."""
-        rows = rows[:: -(-len(rows) // MOST_ROWS)]
+    def offset(self, rows: np.ndarray) -> float:
+        """How far a cohort's typical gene lies from the nearest mixture of the classes, in standard deviations."""
         measured = ~np.isnan(rows[:, self.genes]).all(axis=0)
         means, spread = self.means[:, measured], self.spread[measured]
         offsets = (column_means(rows[:, self.genes])[measured] - means.mean(axis=0)) / spread
         classes = ((means - means.mean(axis=0)) / spread).T
-        offset = np.median(np.abs(offsets - classes @ np.linalg.lstsq(classes, offsets, rcond=1e-6)[0].clip(-1, 1)))
-        if offset > MOST_OFFSET + OFFSET_BY_CHANCE * np.sqrt(1 / len(rows) + 1 / self.rows):
-            return f"its typical gene lies {offset:.1f} standard deviations from the training mean"
-        if (unlike := 1 - self.alike(rows).mean()) > MOST_UNLIKE:
-            return f"{unlike:.0%} of its samples are unlike the training samples"
-        return None
+        mixture = classes @ np.linalg.lstsq(classes, offsets, rcond=1e-6)[0].clip(-1, 1)
+        return float(np.median(np.abs(offsets - mixture))) if measured.any() else 0.0
 
 
 def statistics(scores: np.ndarray) -> np.ndarray:
