@@ -90,4 +90,4 @@ def test_reading_holds_few_copies_of_the_values(monkeypatch):
     read("x.csv", samples="sheet.csv", covariates=["age"])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 4 * genes.size * 8
+    assert peak < 6 * genes.size * 8

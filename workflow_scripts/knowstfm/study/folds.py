@@ -9,6 +9,7 @@ import pandas as pd
 
 from knowstfm.cohort.cohort import Cohort
 from knowstfm.cohort.model import build_estimator, cohort_evidence
+from knowstfm.estimator import predict_relabelled
 from knowstfm.estimator.base import KnowsTFMEstimator
 from knowstfm.evaluation.baseline_steps import BestColumns
 from knowstfm.evaluation.baselines import RIDGES, build_baseline
@@ -16,6 +17,7 @@ from knowstfm.evaluation.splits import Split, assign_folds
 from knowstfm.graphs.index import GraphIndex
 from knowstfm.study.design import BASELINE_FEATURES, COVARIATES_ALONE, LINEAR_COVARIATES, Design, usable_folds
 from knowstfm.study.scoring import Scoring
+from knowstfm.targets.class_metrics import without_prior
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,14 @@ class Fold:
 
     def predict_each(self, scorings: list[Scoring]) -> list[np.ndarray]:
         """`predict` for several outcomes of the same samples, with the work that reads no labels done once."""
-        return list(map(self.predict, scorings))
+        if len(scorings) == 1 or scorings[0].batches is not None:  # the batches' offsets depend on the labels
+            return list(map(self.predict, scorings))
+        target, known = scorings[0].endpoint.target, [each.endpoint.values[self.split.train] for each in scorings]
+        predictions = predict_relabelled(self.fitter.estimator(), self.training, [*map(target.to_y, known)], self.test)
+        if not (classes := self.fitter.cohort.classes):
+            return list(predictions)
+        in_our_order = predictions[..., np.searchsorted(sorted(classes), classes)]
+        return list(map(without_prior, in_our_order, known))
 
     def baselines(self, scoring: Scoring) -> dict[str, np.ndarray]:
         """Those that select their features share one selection."""
