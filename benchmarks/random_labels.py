@@ -16,10 +16,11 @@ from knowstfm.cohort.reading import read_cohort
 from knowstfm.data.simulated import Simulation, simulate_panel
 from knowstfm.study.crossvalidation import compare_arms
 from knowstfm.study.design import MODEL, Design
-from knowstfm.study.permutations import permuted_scores
+from knowstfm.study.permutations import permutation_record
+from knowstfm.study.scoring import Scoring
 from knowstfm.study.verdict import judge
 
-STUDIES, GENES, PERMUTATIONS, REPEATS = 200, 500, 19, 3
+STUDIES, GENES, PERMUTATIONS, REPEATS = 200, 500, 199, 3
 DESIGN = Design(model="default", adaptation="auto", folds=4, seed=0)
 REPLICATE_CORRELATIONS = (0.97, 0.99, 0.999)
 
@@ -40,12 +41,12 @@ def random_study(number: int, panels: list[Path]) -> pd.DataFrame:
 def says_yes(path: Path) -> bool:
     options = {"data": str(path), "label": "response", "hgnc": "none", "features": "genes"}
     cohort = read_cohort(CohortOptions.from_flat(options))
-    arms = compare_arms(cohort, None, DESIGN, REPEATS, shuffles=0).probabilities
-    verdict = judge(arms, cohort.codes, cohort.group_codes, np.zeros(PERMUTATIONS))
-    if verdict.rows[MODEL].accuracy.low <= verdict.chance:  # then no permutation test could make it a "Yes"
+    arms, scoring = compare_arms(cohort, None, DESIGN, REPEATS, shuffles=0).predictions, Scoring.of(cohort)
+    verdict = judge(arms, scoring, np.zeros(PERMUTATIONS))
+    if verdict.rows[MODEL].score.low <= verdict.chance:  # then no permutation test could make it a "Yes"
         return False
-    permuted = permuted_scores(cohort, None, DESIGN, range(1, PERMUTATIONS + 1))
-    return judge(arms, cohort.codes, cohort.group_codes, np.array(permuted)).predictable
+    permuted = permutation_record(cohort, None, DESIGN, range(1, PERMUTATIONS + 1))["scores"]
+    return judge(arms, scoring, np.array(permuted)).predictable
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ MOST_GENES = 1000  # evenly spaced ones stand for all
 RIDGE, CONSTANT = 0.3, 10  # of the kernel; the constant makes a left-out row leave the mean too
 FALSE_ALARMS = 0.0003  # for each statistic, if the training rows' were normal
 USUAL_SCATTER, USUAL_ROWS = np.array([0.08, 0.04, 0.04]), 3  # of the statistics, and how many rows that guess is worth
+LEAST_LIMITS = (0.35, 0.2, 0.13)  # however even the training rows are, less than this is no other platform
 MAX_DEVIATIONS = 3  # an odd training row widens the limits no more than this one would
 MAX_RESIDUAL = 4
 MOST_OTHERS = 0.25  # of a cohort's rows
@@ -65,6 +66,7 @@ class Footprint:
         limits = stats.t.isf(FALSE_ALARMS, known - 1 + USUAL_ROWS) * np.sqrt(
             self.scatter**2 * (1 + 1 / known) + lacking
         )
+        limits = np.maximum(limits, LEAST_LIMITS)
         above, below = found > self.usual[1] + limits, found < self.usual[0] - limits
         # A row may be as quiet as it likes: a copy of a training row leaves almost nothing.
         return ~above.any(axis=1) & ~below[:, 1:].any(axis=1) & (measured[:, 0] >= min(FEWEST_GENES, len(self.genes)))

@@ -13,6 +13,7 @@ TREND_DEGREE = 3
 # In typical deviations. Where the genes' levels differ less, as among ratios, the highest may be the very genes that
 # differ between the classes, and only a straight trend is taken out.
 LEVEL_RANGE = (0.5, 1.2)
+ROWS_FOR_A_SPREAD = 200
 MAX_LOG_RATIO = 1.5  # of a gene's deviations on the two platforms
 ROWS_FOR_HALF_TRUST = 6  # a deviation or a correlation of so few new rows counts by half
 TINY = 1e-9
@@ -34,7 +35,8 @@ class Bridge:
         levels = ((memberships / memberships.sum(axis=0)).mean(axis=1) @ filled(rows)).astype(rows.dtype)
         ranks = levels.argsort().argsort() / len(levels) - 0.5
         trends = np.linalg.qr(np.vander(ranks, TREND_DEGREE + 1, increasing=True))[0]
-        trends[:, 2:] *= np.interp(levels.std() / typical(deviations(rows)[1]), LEVEL_RANGE, (0, 1)) ** 0.5
+        spread = typical(deviations(rows[:: -(-len(rows) // ROWS_FOR_A_SPREAD)])[1])
+        trends[:, 2:] *= np.interp(levels.std() / spread, LEVEL_RANGE, (0, 1)) ** 0.5
         bridge = cls(quantiles, levels, trends.astype(rows.dtype))
         return bridge, bridge.without_trend(rows)
 

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from knowstfm.targets.base import Estimate, Target, halves, low_and_high
+from knowstfm.targets.base import Estimate, Target, halves, low_and_high, low_and_high_of
 from knowstfm.targets.labels import as_column, as_numbers
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 DEGREES_OF_FREEDOM = 6  # of the Student t that errors are taken to follow
+LEAST_SPREAD = 0.3  # of a part of the training values, against all of them: a rare value may be missing from it
 SCALE_WEIGHT = 0.25  # of the scale's loss beside the mean's
 RIDGE_PENALTIES = np.logspace(0, 7, 22)  # for leave-one-out to choose from; under 1, it would fit noise by luck
 FOREST_COLUMN_SHARE = 1 / 3  # tried at each split, as is usual in regression
@@ -40,11 +41,14 @@ class ContinuousTarget(Target):
     def memberships(self, labels: "Tensor") -> "Tensor":
         return low_and_high(labels)
 
+    def memberships_of(self, values: np.ndarray) -> np.ndarray:
+        return low_and_high_of(values)
+
     def from_standard(self, outputs: "Tensor", labels: "Tensor") -> "Tensor":
         centre, spread = labels.mean(1), labels.std(1, correction=0).clamp_min(1e-30)
         restored = outputs.to(labels.dtype, copy=True)
         restored[..., 0] = outputs[..., 0] * spread[:, None] + centre[:, None]
-        restored[..., 1] = outputs[..., 1] + spread.log()[:, None]
+        restored[..., 1] = outputs[..., 1] + spread.clamp_min(LEAST_SPREAD * self.spread).log()[:, None]
         return restored
 
     def loss(self, outputs: "Tensor", answers: "Tensor") -> "Tensor":
