@@ -150,14 +150,9 @@ def _name_proteins(index: GraphIndex, path: Path) -> GraphIndex:
 
 def read_gene_sets(rows: Iterable[Row]) -> GraphIndex:
     """GMT: a set's name, its description, then its genes, to which Enrichr may append a weight ("TP53,1.0")."""
-    members = [
-        (gene.partition(",")[0], number)
-        for number, row in enumerate(rows)
-        if row and not row[0].startswith("#")
-        for gene in row[2:]
-        if gene
-    ]
-    return _index(members)
+    sets = [row for row in rows if any(row[2:]) and not row[0].startswith("#")]
+    members = [(gene.partition(",")[0], number) for number, row in enumerate(sets) for gene in row[2:] if gene]
+    return replace(_index(members), group_names={"set": [row[0] for row in sets]})  # two sets may share a name
 
 
 def looks_like_gene_sets(head: list[Row]) -> bool:

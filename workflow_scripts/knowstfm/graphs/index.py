@@ -40,6 +40,7 @@ class GraphIndex:
     direct: sparse.csr_array  # (N, N) bool
     groups: Mapping[str, sparse.csr_array] = field(default_factory=dict)  # (N, G) bool
     aliases: Mapping[str, int] = field(default_factory=dict)  # matched against name_key(column)
+    group_names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # per relation (G,), for a report to show
 
     @classmethod
     def from_links(
@@ -56,9 +57,11 @@ class GraphIndex:
             return np.fromiter(numbered, dtype=(np.int32, 2)).T
 
         ends = number(links, names)
-        members = {relation: number(pairs, {}) for relation, pairs in (memberships or {}).items()}
+        numbers: dict[str, dict[str, int]] = {relation: {} for relation in memberships or {}}
+        members = {relation: number(pairs, numbers[relation]) for relation, pairs in (memberships or {}).items()}
         groups = {name: _matrix(pairs, (len(names), pairs[1].max(initial=-1) + 1)) for name, pairs in members.items()}
-        return cls(names, _undirected(_matrix(ends, (len(names), len(names)))), groups)
+        direct = _undirected(_matrix(ends, (len(names), len(names))))
+        return cls(names, direct, groups, group_names={relation: list(each) for relation, each in numbers.items()})
 
     def __len__(self) -> int:
         return self.direct.shape[0]
@@ -113,6 +116,20 @@ class GraphIndex:
             held = (pick @ members).astype(np.float32)
             groups[relation] = held[:, held.sum(axis=0) > 1].sorted_indices()
         return Relations((pick @ self.direct @ pick.T).astype(np.float32).sorted_indices(), groups)
+
+    def members(self, relation: str, columns: Iterable[Hashable]) -> tuple[list[str], sparse.csr_array]:
+        """The names of a relation's groups, and (C, G) marks of the columns that each holds.
+
+        Examples
+        --------
+        >>> graph = GraphIndex.from_links([], [], {"pathway": [("TP53", "repair"), ("ATM", "repair")]})
+        >>> names, held = graph.members("pathway", ["age", "ATM"])
+        >>> names, held.toarray().tolist()
+        (['repair'], [[False], [True]])
+        """
+        held = _assignment(self.locate(columns), len(self)) @ self.groups[relation]
+        numbered = (f"{relation} {number + 1}" for number in range(held.shape[1]))
+        return list(self.group_names.get(relation, numbered)), held
 
     def project(self, columns: Iterable[Hashable], max_links: float = np.inf) -> sparse.csr_array:
         """(C, C), 0/1, symmetric, empty diagonal: columns are linked directly or through a shared group.
@@ -190,6 +207,7 @@ class GraphIndex:
             "names": self.names,
             "aliases": self.aliases,
             "relations": list(self.groups),
+            "group_names": self.group_names,
             "shapes": [list(map(int, matrix.shape)) for matrix in matrices],
         }
         pairs = [np.array(matrix.nonzero(), dtype=np.int32) for matrix in matrices]
@@ -205,7 +223,9 @@ class GraphIndex:
         with _whole(path):
             direct, *groups = (_matrix(arrays[f"arr_{i}"], shape) for i, shape in enumerate(header["shapes"]))
             relations = dict(zip(header["relations"], groups, strict=True))
-            return cls(header["names"], _undirected(direct), relations, header["aliases"])
+            return cls(
+                header["names"], _undirected(direct), relations, header["aliases"], header.get("group_names", {})
+            )
 
 
 @contextmanager

@@ -48,9 +48,10 @@ def index_primekg(table: pa.Table) -> GraphIndex:
 
     # Either end may be the gene, and an extract may hold one direction only.
     edges = pa.concat_tables(
-        pa.table({"relation": rows["relation"], "gene": rows[a], "name": rows[f"{a}_name"], "other": rows[b]}).filter(
-            pc.equal(rows[f"{a}_type"], _GENE)
-        )
+        pa.table(
+            [rows[name] for name in ("relation", a, f"{a}_name", b, f"{b}_name")],
+            ["relation", "gene", "name", "other", "other_name"],
+        ).filter(pc.equal(rows[f"{a}_type"], _GENE))
         for a, b in ("xy", "yx")
     )
 
@@ -62,8 +63,10 @@ def index_primekg(table: pa.Table) -> GraphIndex:
     genes = sorted(pairs("gene", "name"))  # sorted, so that a seeded shuffle does not depend on the order of the rows
     memberships = {name: pairs("gene", "other", relation) for relation, name in _GROUPS.items()}
     index = GraphIndex.from_links((gene for gene, _ in genes), pairs("gene", "other", _DIRECT), memberships)
+    titles = {key: title for relation in _GROUPS for key, title in pairs("other", "other_name", relation)}
     return replace(
         index,
+        group_names={name: [titles[key] or key for key in keys] for name, keys in index.group_names.items()},
         names={name: index.names[gene] for gene, name in genes if name},
         aliases={gene.rpartition("|")[2]: node for gene, node in index.names.items()},
     )
