@@ -81,7 +81,7 @@ class Target(ABC):
         raise NotImplementedError(f"{type(self).__name__} does not say how the default model is to read its labels.")
 
     def memberships_of(self, values: np.ndarray) -> np.ndarray:
-        """`memberships` for one table, (N, K)."""
+        """`memberships` for one table, (N, K). Our targets do it in NumPy, so a report need not load torch."""
         import torch
 
         return self.memberships(torch.tensor(values)[None])[0].numpy()
@@ -138,3 +138,9 @@ def low_and_high(values: "Tensor") -> "Tensor":
     centred = values - values.mean(1, keepdim=True)
     scores = centred / centred.square().mean(1, keepdim=True).sqrt().clamp_min(1e-30)
     return (1 + scores[..., None] * scores.new_tensor([-1, 1])) / 2
+
+
+def low_and_high_of(values: np.ndarray) -> np.ndarray:
+    """`low_and_high` for one table, (N,) -> (N, 2)."""
+    scores = (values - values.mean()) / max(values.std(), 1e-30)
+    return np.column_stack([1 - scores, 1 + scores]) / 2

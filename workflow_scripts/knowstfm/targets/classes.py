@@ -59,6 +59,9 @@ class ClassTarget(Target):
     def memberships(self, labels: "Tensor") -> "Tensor":
         return (labels[..., None] == labels.new_tensor(range(self.outputs))).double()
 
+    def memberships_of(self, values: np.ndarray) -> np.ndarray:
+        return (values[:, None] == np.arange(self.outputs)).astype(float)
+
     def loss(self, outputs: "Tensor", answers: "Tensor") -> "Tensor":
         return -outputs.log_softmax(2).gather(2, answers[..., None])[..., 0]
 

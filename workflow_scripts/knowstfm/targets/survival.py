@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from knowstfm.targets.base import Estimate, Target, halves, low_and_high
+from knowstfm.targets.base import Estimate, Target, halves, low_and_high, low_and_high_of
 from knowstfm.targets.labels import as_numbers
 from knowstfm.targets.survival_statistics import concordance
 
@@ -71,6 +71,11 @@ class SurvivalTarget(Target):
     def memberships(self, labels: "Tensor") -> "Tensor":
         """From martingale residuals: a column's covariance with them is the score test of a Cox model."""
         return low_and_high(labels[..., 1] - _expected_events(labels))
+
+    def memberships_of(self, values: np.ndarray) -> np.ndarray:
+        _, at, counts = np.unique(values[:, 0], return_inverse=True, return_counts=True)
+        at_risk = np.cumsum(counts[::-1])[::-1]
+        return low_and_high_of(values[:, 1] - np.cumsum(np.bincount(at, values[:, 1]) / at_risk)[at])
 
     def information(self, labels: "Tensor") -> "Tensor":
         """The mean of a row's observed and expected events, each of which estimates the Cox likelihood's curvature."""
