@@ -66,7 +66,7 @@ def test_a_copy_of_the_label_is_named_with_its_score(copy):
 
 def test_an_outcome_among_the_genes_is_no_feature_and_is_named():
     text = verdict(noise(300).assign(os_status=CODES))
-    assert "No better than chance" in text and "“os_status”, which is no feature, follows the label" in text
+    assert "better than chance" in text and "“os_status”, which the model did not see, predicts" in text
 
 
 @pytest.mark.parametrize("name", ["G7", "marker"])
@@ -82,4 +82,4 @@ def test_a_batch_that_follows_the_label_is_named_and_one_that_crosses_it_is_not(
     assert "Unclear: “batch” follows the label, and alone scores 100%" in text
     assert "plate" not in text and "Yes" not in text
     text = verdict(genes, diagnosis=np.array(["cured", "ill"])[CODES], plate=np.arange(40) // 2 % 2)
-    assert "Yes, with" in text and "“diagnosis”, which is no feature, follows the label" in text
+    assert "Yes, with" in text and "“diagnosis”, which the model did not see, predicts" in text

@@ -22,4 +22,4 @@ with logged(snakemake.log[0]), stamped(snakemake.output.stamp):
     outcomes = Outcomes.load(snakemake.input.outcomes)
     permuted = np.concatenate([read_record(path)["scores"] for path in snakemake.input.permutations])
     folder, params = Path(snakemake.output[0]).parent, snakemake.params
-    write_report(folder, cohort, outcomes, permuted, design, graph, params.sources, params.horizon)
+    write_report(folder, cohort, outcomes, permuted, design, graph, params.sources, params.horizon, params.signature)

@@ -1,8 +1,11 @@
 """A question's answer, and how scores are put into words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from knowstfm.evaluation.intervals import TIE_MARGIN, Interval
+
+MOST_LISTED = 6  # names in one sentence
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Metric:
 
     @property
     def title(self) -> str:
-        return self.name[0].upper() + self.name[1:]
+        return capitalised(self.name)
 
     @property
     def unit(self) -> str:
@@ -52,6 +55,21 @@ class Metric:
     def phrase(self, score: float) -> str:
         """As in "Yes, with 80% balanced accuracy"."""
         return f"{self.show(score)} {self.name}" if self.is_percentage else f"{self.name} {self.show(score)}"
+
+
+def capitalised(words: str) -> str:
+    return words[0].upper() + words[1:]
+
+
+def joined(parts: Sequence[str]) -> str:
+    """As a sentence lists them.
+
+    >>> joined(["age", "sex", "stage"]), joined("abcdefg")
+    ('age, sex and stage', 'a, b, c, d, e and 2 more')
+    """
+    if len(parts) > MOST_LISTED:
+        parts = [*parts[: MOST_LISTED - 1], f"{len(parts) - MOST_LISTED + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def percent(share: float) -> str:

@@ -40,7 +40,8 @@ class BatchScores:
         spread = f" The single batches score {metric.show(values[0])} to {metric.show(values[-1])}." * (len(values) > 1)
         unscored = [batch.name for batch in self.each if batch.score is None]
         detail = (
-            f"With each “{self.column}” predicted from the others, the {metric.name} is {metric.show(score.value)} "
+            f"Each “{self.column}” in turn was predicted by a model that was trained on the others only. "
+            f"The {metric.name} is then {metric.show(score.value)} "
             f"(95% interval {metric.show_range(score)}), where guessing gives {metric.show(chance)}.{spread}"
             + (f" No score could be given to {listed(unscored)}." if unscored else "")
         )

@@ -49,11 +49,11 @@ class Agreement:
         if self.is_signed:
             agreeing, rising = (best["told"] * best["found"] > 0).sum(), (self.genes["found"] > 0).mean()
             chance = f"about {np.where(best['told'] > 0, rising, 1 - rising).sum():,.0f} would by chance"
-            chance += ", or more, as the direction was learnt here" * self.is_learnt
+            chance += " (or somewhat more, because this cohort decided which way round to read it)" * self.is_learnt
             sentences.append(f"Of {subject}, {agreeing:,} go the same way in this cohort, where {chance}.")
         if (typical := others["found"].abs().median()) > 0:
             times, whose = best["found"].abs().median() / typical, "Their" if sentences else f"For {subject}, the"
-            sentences.append(f"{whose} median effect here is {times:.1f} times that of the other {self.noun}s.")
+            sentences.append(f"{whose} typical effect here is {times:.1f} times that of the other {self.noun}s.")
         return " ".join(sentences)
 
     @property

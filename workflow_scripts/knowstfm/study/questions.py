@@ -1,10 +1,12 @@
 """The study's questions, answered in plain words."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from knowstfm.evaluation.comparisons import LEVEL
 from knowstfm.evaluation.intervals import UNDECIDED
-from knowstfm.study.answers import Answer
+from knowstfm.evaluation.permutation import ENOUGH_AS_GOOD
+from knowstfm.study.answers import Answer, capitalised, joined
 from knowstfm.study.batches import BatchScores
 from knowstfm.study.design import (
     COVARIATES_ALONE,
@@ -18,29 +20,37 @@ from knowstfm.study.design import (
 from knowstfm.study.verdict import Verdict
 
 NOT_TESTED = "Not tested."
-_NOT_JUDGED = "Not judged, because the scores are in doubt."
+_NOT_JUDGED = "Not judged, because the first answer puts all scores in doubt."
 _NOT_CLEAR = "Not clearly, because the outcome was not shown to be predictable."
 _TOO_FEW = ("open", "Too few samples to tell.")
 _MOST_TELLTALES = 3  # that a verdict names
+_MOST_COVARIATES = 4  # that a question names
 _TELLTALES = {
     "copy": "The feature “{}” alone scores {}. It may be the label under another name, or follow from it: if so, leave "
     "it out with --drop.",
-    "marker": "The feature “{}” alone scores {}. Check that it is known before the label is.",
+    "marker": "The feature “{}” alone scores {}. Check that it would be known before the outcome is.",
     "handling": "The column “{}” alone scores {}, so samples with different outcomes were handled differently, and the "
     "model may have learnt that. Only samples that were handled alike can tell: name that column with --batch.",
-    "sheet": "The column “{}”, which is no feature, follows the label and alone scores {}. If it describes how samples "
-    "were collected or handled, the model may have learnt that.",
+    "sheet": "The sheet's column “{}”, which the model did not see, predicts the outcome by itself and scores {}. If "
+    "it describes how samples were collected or handled, the model may have learnt that instead of biology.",
 }
 
 
 def answer_questions(
-    verdict: Verdict, noun: str = "gene", remark: str = "", agreement: str = "", batches: BatchScores | None = None
+    verdict: Verdict,
+    noun: str = "gene",
+    remark: str = "",
+    agreement: str = "",
+    batches: BatchScores | None = None,
+    covariates: Sequence[str] = (),
+    signature: Answer | None = None,
 ) -> list[Answer]:
     """`remark` is the endpoint's on the forecasts, and `agreement` says how the cohort agrees with the evidence."""
     gains = [
         *([batches.answer(verdict.scoring.endpoint.metric)] if batches else []),
-        *([_covariates(verdict, noun)] if COVARIATES_ALONE in verdict.rows else []),
+        *([_covariates(verdict, noun, covariates)] if COVARIATES_ALONE in verdict.rows else []),
         *([_evidence(verdict, agreement)] if NO_EVIDENCE in verdict.rows else []),
+        *([signature] if signature else []),
     ]
     if not verdict.predictable:  # each question has its own chance of a false "Yes", and these presume the first
         gains = [replace(each, tone="open", headline=_NOT_CLEAR) if "Yes" in each.headline else each for each in gains]
@@ -53,14 +63,14 @@ def answer_questions(
 
 
 def _prediction(verdict: Verdict, remark: str) -> Answer:
-    endpoint, score, count = verdict.scoring.endpoint, verdict.rows[MODEL].score, len(verdict.permuted)
-    metric, matched = endpoint.metric, round(verdict.p * (count + 1)) - 1
+    endpoint, score = verdict.scoring.endpoint, verdict.rows[MODEL].score
+    metric = endpoint.metric
     within = " within batches" * (verdict.scoring.batches is not None)
     named = sorted(verdict.telltales, key=lambda each: each != verdict.culprit)[:_MOST_TELLTALES]
     sentences = [
-        f"On held-out samples the {metric.name}{within} is {metric.show(score.value)} (95% interval "
-        f"{metric.show_range(score)}), where guessing gives {metric.show(verdict.chance)}.",
-        f"{matched or 'None'} of {count} runs on permuted labels did as well (p = {verdict.p:.2g}).",
+        f"On samples that the model was not trained on, the {metric.name}{within} is {metric.show(score.value)} "
+        f"(95% interval {metric.show_range(score)}), where guessing gives {metric.show(verdict.chance)}.",
+        _luck(verdict),
         remark,
         *(_TELLTALES[each.kind].format(each.name, metric.show(each.score)) for each in named),
     ]
@@ -74,9 +84,9 @@ def _prediction(verdict: Verdict, remark: str) -> Answer:
         return answer("open", f"Unclear: “{culprit.name}” {cause}, and alone scores {metric.show(culprit.score)}.")
     if verdict.preselected:
         why = (
-            "Many columns follow the label by just over one threshold, and hardly any by just under it, as when they "
-            "were chosen on these labels. Even noise then scores well. Give all the columns that were measured: the "
-            "study selects among them inside each fold."
+            "The table seems to hold only columns that passed a test against these same labels, such as a list of "
+            "differentially expressed genes. Even noise scores well after such a filter. Run the study again on all "
+            "the columns that were measured."
         )
         return answer("open", "Unclear: the columns look preselected on these labels.", why)
     if verdict.leak is not None:
@@ -92,13 +102,21 @@ def _prediction(verdict: Verdict, remark: str) -> Answer:
         best, name = max(found)
         return answer("open", f"Probably: {name} scores {metric.show(best)}, though KnowsTFM fell short.")
     if found or verdict.p <= LEVEL or score.low > verdict.chance:
-        unsure = "The intervals and the permutation test disagree, so more samples are needed to tell."
+        unsure = "There are signs of a signal, but they do not all agree, so more samples are needed to tell."
         return answer("open", f"Not clearly better than chance{within}.", unsure)
     return answer("no", f"No better than chance{within or ' in this cohort'}.")
 
 
+def _luck(verdict: Verdict) -> str:
+    count, p = len(verdict.permuted), f"p = {verdict.p:.2g}"
+    if verdict.stopped_early:
+        return f"With the outcomes shuffled, {ENOUGH_AS_GOOD} of the first {count} runs did as well by luck ({p})."
+    matched = round(verdict.p * (count + 1)) - 1
+    return f"With the outcomes shuffled, {matched or 'none'} of {count:,} runs did as well ({p})."
+
+
 def answer_baselines(verdict: Verdict) -> Answer:
-    question, names = "Did a classical baseline do as well?", _baseline_names(verdict)
+    question, names = "Did a standard method do as well?", _baseline_names(verdict)
     detail = against(verdict, names, "KnowsTFM")
     for outcome, tone, headline in [
         ("worse", "no", "Yes, {} did better."),
@@ -110,7 +128,7 @@ def answer_baselines(verdict: Verdict) -> Answer:
     return Answer(question, "yes", f"No, KnowsTFM beat {'both' if len(names) > 1 else min(names.values())}.", detail)
 
 
-def _covariates(verdict: Verdict, noun: str) -> Answer:
+def _covariates(verdict: Verdict, noun: str, covariates: Sequence[str]) -> Answer:
     metric, models = verdict.scoring.endpoint.metric, _covariate_models(verdict)
     # The gain is that over the better model, at each end of the interval too.
     low, gain, high = (min(getattr(verdict.lead(arm), end) for arm in models) for end in ("low", "value", "high"))
@@ -124,34 +142,42 @@ def _covariates(verdict: Verdict, noun: str) -> Answer:
         ),
         UNDECIDED: ("open", f"Too few samples to tell. They add {most} at most."),
     }[_against_all(verdict, models)]
-    return Answer(f"Do the {noun}s add to the covariates?", tone, headline, against(verdict, models, "the full model"))
+    named = joined(covariates) if 0 < len(covariates) <= _MOST_COVARIATES else "the covariates"
+    detail = against(verdict, models, f"the model with the {noun}s")
+    return Answer(f"Do the {noun}s add anything to {named}?", tone, headline, detail)
 
 
 def _evidence(verdict: Verdict, agreement: str) -> Answer:
     shuffles = len(verdict.rows[SHUFFLED_EVIDENCE].draws)
-    controls = {NO_EVIDENCE: "no evidence", SHUFFLED_EVIDENCE: f"{shuffles} shuffles of its genes"}
+    controls = {
+        NO_EVIDENCE: "the model without it",
+        SHUFFLED_EVIDENCE: f"the mean of {shuffles} shuffles of its genes",
+    }
     tone, headline = {
         "better": ("yes", "Yes, it beat both no evidence and shuffled evidence."),
         "worse": ("no", "No, the model did worse with it."),
         "tie": ("open", "No, it is a tie."),
         UNDECIDED: _TOO_FEW,
     }[_against_all(verdict, controls)]
-    detail = f"{against(verdict, controls, 'the evidence')} {agreement}".strip()
+    detail = f"{against(verdict, controls, 'the model with the evidence')} {agreement}".strip()
     return Answer("Did the evidence help?", tone, headline, detail)
 
 
 def _graph(verdict: Verdict) -> Answer:
-    question = "Did the knowledge graph beat its shuffled control?"
+    question = "Did the knowledge graph do better than a shuffled one?"
     if SHUFFLED not in verdict.rows:
         return Answer(question, "open", NOT_TESTED, "No graph was given. Add one with --graph.")
-    controls = {SHUFFLED: f"{len(verdict.rows[SHUFFLED].draws)} shuffled maps", NO_GRAPH: "no graph"}
+    controls = {
+        SHUFFLED: f"the mean of {len(verdict.rows[SHUFFLED].draws)} shuffled graphs",
+        NO_GRAPH: "the model without a graph",
+    }
     tone, headline = {
         "better": ("yes", "Yes, the real graph did better."),
         "worse": ("no", "No, the real graph did worse."),
         "tie": ("open", "No, it is a tie."),
         UNDECIDED: _TOO_FEW,
     }[verdict.lead(SHUFFLED).outcome]
-    return Answer(question, tone, headline, against(verdict, controls, "the real graph"))
+    return Answer(question, tone, headline, against(verdict, controls, "the model with the real graph"))
 
 
 def _baseline_names(verdict: Verdict) -> dict[str, str]:
@@ -172,18 +198,24 @@ def _against_all(verdict: Verdict, rivals: dict[str, str]) -> str:
 
 
 def against(verdict: Verdict, rivals: dict[str, str], ours: str) -> str:
-    metric, sentences = verdict.scoring.endpoint.metric, []
-    words = {
-        "better": f"{ours} wins",
-        "worse": f"{ours} loses",
-        "tie": f"{ours} ties, to within {metric.tie_margin}",
-        UNDECIDED: f"there are {UNDECIDED}",
+    """Our score, and a sentence on its lead over each rival. `ours` and the rivals' names can stand in a sentence."""
+    metric = verdict.scoring.endpoint.metric
+    readings = {
+        "better": "which is more than chance explains",
+        "worse": "which is more than chance explains",
+        "tie": "which is a tie",
+        UNDECIDED: "which could be chance",
     }
+
+    def placed(change: float, unit: str = "", ahead: str = "ahead", level: str = "level") -> str:
+        size = metric.show_change(abs(change)).lstrip("+")
+        return f"{size}{unit} {ahead if change > 0 else 'behind'}" if float(size) else level
+
+    sentences = [f"{capitalised(ours)} scores {metric.show(verdict.rows[MODEL].score.value)}."]
     for arm, name in rivals.items():
         lead = verdict.lead(arm)
-        value, low, high = map(metric.show_change, (lead.value, lead.low, lead.high))
+        middle = placed(lead.value, metric.unit, ahead="ahead of", level="level with")
         sentences.append(
-            f"Against {name} ({metric.show(verdict.rows[arm].score.value)}), {words[lead.outcome]}: "
-            f"{value}{metric.unit}, in an interval of {low} to {high}."
+            f"It is {middle} {name} (95% interval {placed(lead.low)} to {placed(lead.high)}), {readings[lead.outcome]}."
         )
     return " ".join(sentences)

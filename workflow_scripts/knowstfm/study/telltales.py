@@ -90,13 +90,18 @@ def _candidates(cohort: Cohort, endpoint: Endpoint) -> Iterator[tuple[str, np.nd
 
 
 def _ordered_if_possible(cells: pd.Series) -> np.ndarray:
-    """Numbers and dates with many values keep their order."""
+    numbers = as_numbers(cells)
+    return pd.get_dummies(cells).to_numpy(float) if numbers is None else numbers.to_numpy(float)[:, None]
+
+
+def as_numbers(cells: pd.Series) -> pd.Series | None:
+    """A sheet's numbers, or the ranks of its dates, if they have too many values to be categories."""
     if cells.nunique() > MOST_CODES:
         dates = pd.to_datetime(cells, errors="coerce", format="mixed", utc=True)
         for numbers in (pd.to_numeric(cells, errors="coerce"), dates.rank()):
             if numbers.notna().sum() > 0.9 * (cells != "").sum():
-                return numbers.to_numpy(float)[:, None]
-    return pd.get_dummies(cells).to_numpy(float)
+                return numbers.where(np.isfinite(numbers))
+    return None
 
 
 def _is_coded(values: np.ndarray) -> bool:

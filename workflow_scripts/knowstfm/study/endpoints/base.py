@@ -154,6 +154,10 @@ class Endpoint(ABC):
     def bands(self) -> pd.Series:
         """A category for each sample's position, in the order that a heat map shows them."""
 
+    def colouring(self) -> pd.Series:
+        """A category or a number for each sample, by which to colour its dot."""
+        return self.bands().sort_index()
+
     def directions(self, features: pd.DataFrame) -> pd.DataFrame:
         """For each numeric feature, its `direction` in words, and its `effect_size`."""
         varying = features.loc[:, features.std() > 0]
@@ -164,9 +168,3 @@ class Endpoint(ABC):
     def _severity(self, train: list[int]) -> np.ndarray:
         """A number for each of these samples, from their outcomes alone, on the scale of a prediction."""
         return self.values[train]
-
-
-def low_and_high_of(numbers: np.ndarray) -> np.ndarray:
-    """(N, 2) memberships that rise and fall with the numbers."""
-    high = (numbers - numbers.min()) / (np.ptp(numbers) or 1)
-    return np.column_stack([1 - high, high])

@@ -28,7 +28,7 @@ class ClassEndpoint(Endpoint):
     metric = Metric(
         "balanced accuracy",
         "balanced_accuracy",
-        "Balanced accuracy is the share of each class that is recognised, averaged over the classes.",
+        "Balanced accuracy is the share of each class that is called correctly, averaged over the classes.",
         is_percentage=True,
     )
     estimator = "KnowsTFMClassifier"

@@ -8,8 +8,8 @@ import pandas as pd
 
 from knowstfm.evaluation.intervals import Interval
 from knowstfm.study.answers import Metric, percent, quantity
-from knowstfm.study.endpoints.base import Endpoint, Plot, low_and_high_of
-from knowstfm.targets.base import Estimate
+from knowstfm.study.endpoints.base import Endpoint, Plot
+from knowstfm.targets.base import Estimate, low_and_high_of
 
 COVERAGE = 0.9
 FEWEST_APART = 3  # from the commonest value, so that every fold has something to learn
@@ -22,8 +22,8 @@ class ContinuousEndpoint(Endpoint):
     metric = Metric(
         "R²",
         "r_squared",
-        "R² is the share of the label's variance that the predictions explain. Predicting the mean gives 0, and "
-        "worse predictions give less.",
+        "R² is the share of the differences between samples that the predictions explain: 1 is perfect, and giving "
+        "every sample the mean scores 0.",
     )
     estimator = "KnowsTFMRegressor"
     effect_explanation = "Pearson's correlation with the label"
@@ -73,8 +73,9 @@ class ContinuousEndpoint(Endpoint):
         predictions, low, high = np.moveaxis(forecasts, -1, 0)
         covered = np.mean((low <= self.values) & (self.values <= high))
         return (
-            f"A prediction is off by {quantity(self._mean_error(predictions))} on average, and the mean would be off "
-            f"by {quantity(self._mean_error(self.values.mean()))}. The {percent(COVERAGE)} prediction intervals hold "
+            f"A prediction is off by {quantity(self._mean_error(predictions))} on average, against "
+            f"{quantity(self._mean_error(self.values.mean()))} if every sample were given the cohort's mean. "
+            f"The {percent(COVERAGE)} prediction intervals hold "
             f"{percent(covered)} of the values."
         )
 
@@ -110,6 +111,9 @@ class ContinuousEndpoint(Endpoint):
         names = [f"up to {quantity(median)}", f"above {quantity(median)}"]
         halves = pd.Series(pd.Categorical.from_codes((self.values > median).astype(int), names))
         return halves.iloc[np.argsort(self.values, kind="stable")]
+
+    def colouring(self) -> pd.Series:
+        return pd.Series(self.values)
 
     def _mean_error(self, predictions: np.ndarray) -> float:
         return float(np.abs(predictions - self.values).mean())

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from knowstfm.study.answers import Metric, percent, quantity
-from knowstfm.study.endpoints.base import Endpoint, Plot, low_and_high_of
+from knowstfm.study.endpoints.base import Endpoint, Plot
 from knowstfm.study.survival_summaries import default_horizon, risk_groups, survival_at
+from knowstfm.targets.base import low_and_high_of
 
 FEWEST_EVENTS = 5
 _NULL_VARIANCE = 1 / 9  # of the C-index, times the number of events; censoring only lowers it
@@ -19,8 +20,8 @@ class SurvivalEndpoint(Endpoint):
     metric = Metric(
         "C-index",
         "c_index",
-        "The C-index is the share of pairs in which the sample with the higher predicted risk had its event first. "
-        "Guessing gives 0.5.",
+        "The C-index says how often, of two samples, the one with the higher predicted risk had the event first: "
+        "1 is always, and 0.5 is guessing.",
     )
     estimator = "KnowsTFMSurvival"
     effect_explanation = "the correlation with the martingale residuals, as in a Cox model's score test"
@@ -79,14 +80,15 @@ class SurvivalEndpoint(Endpoint):
 
     def remark(self, forecasts: np.ndarray) -> str:
         shares = [
-            f"{percent(observed['survival'])} of the {title.lower().replace(' ', '-')} group"
+            f"{percent(observed['survival'])} of the samples with a {title.split()[0].lower()} predicted risk"
             for title, members in self._risk_groups(forecasts).items()
             if title != "Middle risk"
             and (observed := survival_at(self.values[members], self.calibration_time)) is not None
         ]
         if len(shares) < 2:
             return ""
-        return f"At time {quantity(self.calibration_time)}, {' and '.join(shares)} had not had the event."
+        low, high = shares
+        return f"At time {quantity(self.calibration_time)}, {low} were still free of the event, against {high}."
 
     def plots(self, forecasts: np.ndarray) -> dict[str, Plot]:
         from knowstfm.study.figures.survival import calibration, kaplan_meier
@@ -118,6 +120,12 @@ class SurvivalEndpoint(Endpoint):
     def bands(self) -> pd.Series:
         kinds = pd.Series(pd.Categorical.from_codes(self.events.astype(int), ["censored", "event"]))
         return kinds.iloc[np.lexsort((-self.times, self.events))]
+
+    def colouring(self) -> pd.Series:
+        time, is_early = quantity(self.calibration_time), self.times <= self.calibration_time
+        names = [f"no event by {time}", f"event by {time}", "censored before"]
+        kinds = pd.Categorical.from_codes(np.where(is_early, 2 - self.events, 0), names)
+        return pd.Series(kinds.remove_unused_categories())
 
     def _severity(self, train: list[int]) -> np.ndarray:
         return self.target.memberships_of(self.values[train])[:, 1]

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from knowstfm.study.figures.style import BLUE, GREY, RED, SQUARE, legend_above, short
+from knowstfm.study.figures.style import BLUE, GREY, RED, SQUARE, dot_area, legend_above, short
 
 
 def predicted_against_observed(observed: np.ndarray, predicted: np.ndarray, name: str) -> Figure:
@@ -13,7 +13,7 @@ def predicted_against_observed(observed: np.ndarray, predicted: np.ndarray, name
     means = predicted.mean(axis=0)
     ends = [min(observed.min(), means.min()), max(observed.max(), means.max())]
     axes.plot(ends, ends, color=GREY, linestyle="--", linewidth=0.8)
-    axes.scatter(observed, means, _dot_area(observed), color=BLUE, alpha=0.7, linewidths=0)
+    axes.scatter(observed, means, dot_area(observed), color=BLUE, alpha=0.7, linewidths=0)
     axes.set(xlabel=f"Observed {short(name)}", ylabel=f"Predicted {short(name)}")
     return figure
 
@@ -27,12 +27,7 @@ def intervals(observed: np.ndarray, predicted: np.ndarray, bounds: np.ndarray, n
     axes = figure.subplots()
     axes.fill_between(places, low, high, step="mid", color=BLUE, alpha=0.15, linewidth=0)
     axes.plot(places, predicted[0, order], color=GREY, linewidth=1)
-    axes.scatter(places, observed, _dot_area(observed), np.where(is_inside, BLUE, RED), linewidths=0)
+    axes.scatter(places, observed, dot_area(observed), np.where(is_inside, BLUE, RED), linewidths=0)
     axes.set(xlabel="Samples, by their prediction", ylabel=short(name), xticks=[])
     legend_above(figure, {f"{is_inside.sum():,} inside": BLUE, f"{(~is_inside).sum():,} outside": RED})
     return figure
-
-
-def _dot_area(values: np.ndarray) -> float:
-    """Smaller in a crowd."""
-    return float(np.clip(1500 / len(values), 3, 16))

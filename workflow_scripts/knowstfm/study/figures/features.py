@@ -3,10 +3,11 @@
 import networkx as nx
 import numpy as np
 import pandas as pd
+from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from knowstfm.study.figures.style import GREY, WIDE, colours_of, legend_above, legend_keys, short
+from knowstfm.study.figures.style import GREY, PALE, WIDE, colours_of, legend_above, legend_keys, short
 
 
 def heat_map(values: pd.DataFrame, bands: pd.Series, ordering: str) -> Figure:
@@ -35,16 +36,19 @@ def network(graph: nx.Graph, directions: list[str]) -> Figure:
     colours = colours_of(directions)
     figure = Figure((WIDE, 5))
     axes = figure.subplots()
-    for first, second, relations in graph.edges(data="relations"):
-        colour, width = ("#30363d", 1.1) if "direct" in relations else ("#c3c9cf", 0.6)
-        axes.plot(*zip(place[first], place[second], strict=True), color=colour, linewidth=width, zorder=width)
+    for are_direct, colour, width in [(False, PALE, 0.6), (True, "#30363d", 1.1)]:
+        ends = [
+            (place[a], place[b]) for a, b, kinds in graph.edges(data="relations") if ("direct" in kinds) == are_direct
+        ]
+        axes.add_collection(LineCollection(ends, colors=colour, linewidths=width))
+    nodes = pd.DataFrame([graph.nodes[name] for name in place])
+    shades = [colours.get(direction, GREY) for direction in nodes["direction"]]
+    axes.scatter(*np.transpose(list(place.values())), s=25 + 90 * nodes["stability"], c=shades, zorder=3)
     for name, (x, y) in place.items():
-        node = graph.nodes[name]
-        axes.scatter(x, y, 25 + 90 * node["stability"], color=colours.get(node["direction"], GREY), zorder=3)
         turn, side = np.degrees(angles[name]) + 180 * (x < 0), "right" if x < 0 else "left"
         axes.text(1.08 * x, 1.08 * y, short(name), rotation=turn, rotation_mode="anchor", ha=side, va="center", size=8)
     axes.set(xlim=(-1.45, 1.45), ylim=(-1.45, 1.45), aspect="equal")
     axes.set_axis_off()
-    other = {"other": GREY} if any(graph.nodes[name]["direction"] not in colours for name in place) else {}
+    other = {"other": GREY} if GREY in shades else {}
     figure.legend(*legend_keys(colours | other), loc="center right")
     return figure

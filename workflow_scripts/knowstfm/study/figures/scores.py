@@ -28,7 +28,7 @@ def comparison(rows: Sequence[Row], metric: Metric, chance: float) -> Figure:
     scores.set_yticks(range(len(rows)), [row.title for row in rows])
     scores.set(ylim=(len(rows) - 0.5, -0.5), xlabel=f"{metric.title} (dashed: chance)")
     leads.update_datalim([(-0.04, 0), (0.04, 0)])  # keeps the ticks at whole points
-    leads.set_xlabel(f"First row minus this row{metric.unit and f', in{metric.unit}'}")
+    leads.set_xlabel(f"Lead of the first row{metric.unit and f', in{metric.unit}'}")
     for axes, neutral, symbol in [(scores, chance, "%"), (leads, 0, "")]:
         axes.axvline(neutral, color=GREY, linestyle="--", linewidth=1)
         axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
@@ -58,9 +58,9 @@ def permutation(permuted: np.ndarray, real: float, metric: Metric) -> Figure:
     figure = Figure((WIDE, 1.9))
     axes = figure.subplots()
     lowest = min(0, permuted.min(), real)  # R² can be negative
-    axes.hist(permuted, 51, range=(lowest - 0.01, 1.01), color=GREY, label="Permuted labels")
-    axes.axvline(real, color=BLUE, linewidth=2, label="Real labels")
-    axes.set(xlabel=f"{metric.title} of one repeat", ylabel="Runs")
+    axes.hist(permuted, 51, range=(lowest - 0.01, 1.01), histtype="stepfilled", color=GREY, label="Shuffled outcomes")
+    axes.axvline(real, color=BLUE, linewidth=2, label="Real outcomes")
+    axes.set(xlabel=metric.title, ylabel="Runs")
     if metric.is_percentage:
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))

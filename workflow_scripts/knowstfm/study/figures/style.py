@@ -1,6 +1,6 @@
 """What all plots share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from contextlib import AbstractContextManager
 from itertools import cycle
 
@@ -19,7 +19,7 @@ STYLE = {
     "figure.constrained_layout.use": True,
     "legend.frameon": False,
 }
-BLUE, RED, GREY = "#0072b2", "#d55e00", "#7a828a"
+BLUE, RED, GREY, PALE = "#0072b2", "#d55e00", "#7a828a", "#c3c9cf"
 COLOURS = [BLUE, RED, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#882255", "#999933", "#000000"]
 SQUARE = (3.4, 3.1)  # inches, of a plot that stands beside another
 WIDE = 9  # inches, of one that spans the page
@@ -38,6 +38,11 @@ def unit_square(across: str, up: str, diagonal: bool) -> tuple[Figure, Axes]:
     if diagonal:
         axes.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=0.8)
     return figure, axes
+
+
+def dot_area(samples: Sized) -> float:
+    """Smaller in a crowd."""
+    return min(max(1500 / len(samples), 3), 16)
 
 
 def colours_of(names: Iterable[str]) -> dict[str, str]:

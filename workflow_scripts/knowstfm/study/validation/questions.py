@@ -5,7 +5,7 @@ from typing import cast
 import numpy as np
 
 from knowstfm.evaluation.intervals import UNDECIDED, Interval
-from knowstfm.study.answers import Answer, percent, quantity
+from knowstfm.study.answers import MOST_LISTED, Answer, joined, percent, quantity
 from knowstfm.study.design import LINEAR_COVARIATES, MODEL
 from knowstfm.study.endpoints.classes import ROC_AUC, ClassEndpoint
 from knowstfm.study.endpoints.continuous import CORRELATION, COVERAGE, ContinuousEndpoint
@@ -14,9 +14,12 @@ from knowstfm.study.questions import against, answer_baselines
 from knowstfm.study.survival_summaries import survival_at
 from knowstfm.study.validation.scores import Validation
 
-_MOST_LISTED = 6  # classes or samples in one sentence
 _HONEST_WITHIN = 0.1  # a stated probability passes if what was observed is surely this near
 _COVERAGE_WITHIN = 0.05  # the same for an interval, whose misses double within 10 points
+_ADAPTED = (
+    "To correct for another lab or platform, the model looked at the values of all the new samples together. It saw "
+    "none of the outcomes that it is scored on."
+)
 _SURE_CORRELATION = 2  # standard errors of Fisher's z
 
 
@@ -45,10 +48,10 @@ def _holds(validation: Validation) -> Answer:
     endpoint, row, chance = validation.endpoint, validation.rows[MODEL], validation.chance
     metric, score, auc = endpoint.metric, row.score, row.others.get(ROC_AUC)
     is_number = isinstance(endpoint, ContinuousEndpoint)
-    naive = "this cohort's own mean" if is_number else "guessing"
+    naive = "giving every sample this cohort's mean" if is_number else "guessing"
     sentences = [
         f"On {len(validation.ids):,} new samples the {metric.name} is {metric.show(score.value)} (95% interval "
-        f"{metric.show_range(score)}), where {naive} gives {metric.show(chance)}.",
+        f"{metric.show_range(score)}), where {naive} scores {metric.show(chance)}.",
         f"The ROC AUC is {ROC_AUC.show(auc.value)} ({ROC_AUC.show_range(auc)})." if isinstance(auc, Interval) else "",
         endpoint.remark(validation.forecasts[None]),
         *_about_classes(validation),
@@ -93,9 +96,9 @@ def _about_classes(validation: Validation) -> list[str]:
     absent = [f"“{name}”" for name in validation.endpoint.classes if name not in [each[0] for each in shares]]
     others = [f"{size:,} “{name}”" for name, size in validation.other_classes.items()]
     return [
-        f"It recognises {_joined(counts)}." * (1 < len(counts) <= _MOST_LISTED),
-        f"The cohort has no {_joined(absent)}, so nothing is known of that here." if absent else "",
-        f"Not scored, because the model has no such class: {_joined(others)}." if others else "",
+        f"It recognises {joined(counts)}." * (1 < len(counts) <= MOST_LISTED),
+        f"The cohort has no {joined(absent)}, so nothing is known of that here." if absent else "",
+        f"Not scored, because the model has no such class: {joined(others)}." if others else "",
     ]
 
 
@@ -136,7 +139,7 @@ def _honesty(validation: Validation) -> Answer:
         weights = endpoint.target.weights(endpoint.values)
         question, stated = "Can its probabilities be trusted?", weights @ forecasts.max(axis=1)
         observed = validation.rows[MODEL].score
-        words = "With the classes weighted equally, it was on average {} sure of its calls, and {} were right"
+        words = "On average it was {} sure of its calls, and {} of them were right, with each class counting equally"
         too_high, too_low = "No, it is too sure of itself.", "It is less sure than it could be."
     detail = (
         f"{words.format(percent(stated), percent(observed.value))} (95% interval {percent(observed.low)} to "
@@ -161,7 +164,8 @@ def _covariates(validation: Validation) -> Answer:
         "tie": ("no", f"No, they add less than {metric.tie_margin}."),
         UNDECIDED: ("open", "Too few samples to tell."),
     }[lead.outcome]
-    detail = against(verdict, {LINEAR_COVARIATES: "a linear model of the covariates alone"}, "the full model")
+    rival = {LINEAR_COVARIATES: "a linear model of the covariates alone"}
+    detail = against(verdict, rival, f"the model with the {validation.noun}s")
     return Answer(f"Do the {validation.noun}s add to the covariates here?", tone, headline, detail)
 
 
@@ -169,12 +173,12 @@ def _independence(validation: Validation) -> Answer:
     question, seen = "Were any of these samples in training?", validation.seen
     limit = "Another sample of the same patient, or one measured anew, may go unnoticed."
     if seen is None:
-        why = "The columns are so few and coarse that different patients share their values, and a model holds no ids."
-        return Answer(question, "open", "Their values cannot tell.", f"{why} Check it yourself.")
+        why = "A model stores no sample ids, and with so few columns, different patients can have the same values."
+        return Answer(question, "open", "That cannot be told from their values.", f"{why} Compare the ids yourself.")
     if seen:
         headline = f"Yes, {len(seen):,}, which {'was' if len(seen) == 1 else 'were'} left out."
-        named = _joined([f"“{name}”" for name in seen])
-        return Answer(question, "open", headline, f"By their values, the model has met {named}. {limit}")
+        named = joined([f"“{name}”" for name in seen])
+        return Answer(question, "open", headline, f"The values of {named} match those of training samples. {limit}")
     detail = f"None has the values of one of the {validation.trained_on:,} training samples, even rescaled. {limit}"
     return Answer(question, "yes", "None was found.", detail)
 
@@ -184,15 +188,9 @@ def _adaptation(validation: Validation) -> Answer:
     lacking = [f"“{name}”" for name in validation.absent_covariates]
     sentences = [
         f"The cohort has {'all' if shared == used else f'{shared:,} of'} the {used:,} features that the model uses.",
-        f"It lacks the covariate{'s' * (len(lacking) > 1)} {_joined(lacking)} (--samples)." * bool(lacking),
-        "The adaptation read the samples' values, and none of the outcomes that are scored." * validation.is_adapted,
-        f"It was given the outcome of {controls:,} unscored control{'s' * (controls > 1)}." * bool(controls),
+        f"It lacks the covariate{'s' * (len(lacking) > 1)} {joined(lacking)} (--samples)." * bool(lacking),
+        _ADAPTED * validation.is_adapted,
+        f"It was told the outcome of {controls:,} unscored control{'s' * (controls > 1)}." * bool(controls),
     ]
     headline = "Yes, to the cohort as a whole." if validation.is_adapted else "No, each sample was predicted by itself."
     return Answer("Was the model adapted to this cohort?", "open", headline, " ".join(filter(None, sentences)))
-
-
-def _joined(parts: list[str]) -> str:
-    if len(parts) > _MOST_LISTED:
-        parts = [*parts[: _MOST_LISTED - 1], f"{len(parts) - _MOST_LISTED + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
