@@ -17,7 +17,7 @@ LARGEST = 1e15  # values are clipped here, where float32 can still square and su
 MAX_LEVELS = 1000  # rarer levels count as missing
 MOST_PLAIN_LEVELS = 10  # a column with no more is never an id
 FEWEST_ROWS_PER_LEVEL = 4  # on average; with fewer, its values name people or things, not kinds
-BLOCK_CELLS = 1_000_000
+BLOCK_CELLS, CACHED_CELLS = 1_000_000, 100_000
 WITH_COMMA = r"[+-]?\d[\d.]*(,\d+)+(\.\d+)?([eE][+-]?\d+)?"
 
 
@@ -53,15 +53,17 @@ class Encoder:
 
     def transform(self, table: pd.DataFrame, positions: np.ndarray, warn: bool = False) -> np.ndarray:
         """The columns at `positions`, as float64. `warn` reports levels that `fit` did not see."""
-        is_run = len(positions) and (np.diff(positions) == 1).all()
-        table = table.iloc[:, slice(positions[0], positions[-1] + 1) if is_run else positions]  # a slice copies nothing
-        plain = is_numeric(table) & ~self.categorical(positions)
-        values = np.empty(table.shape)
-        numbers = table if plain.all() else table.iloc[:, plain]
-        values[:, slice(None) if plain.all() else plain] = as_floats(numbers)
+        first = positions.min(initial=table.shape[1])
+        table, places = table.iloc[:, first : positions.max(initial=0) + 1], positions - first  # a view, not a copy
+        plain = is_numeric(table)[places] & ~self.categorical(positions)
+        if plain.all():
+            values = as_floats(table, places)
+        else:
+            values = np.empty((len(table), len(places)))
+            values[:, plain] = as_floats(table, places[plain])
         unseen = []
         for index in np.flatnonzero(~plain):
-            column, levels = table.iloc[:, index], self.levels.get(int(positions[index]))
+            column, levels = table.iloc[:, places[index]], self.levels.get(int(positions[index]))
             if levels is None:
                 values[:, index] = as_numbers(column)
                 continue
@@ -77,7 +79,7 @@ class Encoder:
             row, index = np.argwhere(np.isinf(values))[0]
             raise ValueError(
                 f"Sample {table.index.tolist()[row]!r} has {values[row, index]} in column "
-                f"{table.columns.tolist()[index]!r}. Make infinity a number or NaN; for a log of counts, add 1 first."
+                f"{table.columns.tolist()[places[index]]!r}. Make infinity a number or NaN; for a log of counts, add 1 first."
             )
         return values.clip(-LARGEST, LARGEST, out=values)
 
@@ -94,10 +96,17 @@ def column_kinds(table: pd.DataFrame) -> np.ndarray:
     return np.full(len(dtypes), dtypes[0].kind) if are_alike else np.array([dtype.kind for dtype in dtypes], "U1")
 
 
-def as_floats(numbers: pd.DataFrame) -> np.ndarray:
-    """With NaN for a gap. Asked for that, pandas would copy and search even a table that can have no other gaps."""
-    values = numbers.to_numpy() if isinstance(next(iter(numbers.dtypes), None), np.dtype) else None
-    return numbers.to_numpy(float, na_value=np.nan) if values is None or values.dtype == object else values
+def as_floats(table: pd.DataFrame, places: np.ndarray) -> np.ndarray:
+    """A new float64 array of some numeric columns, row after row, with NaN for a gap."""
+    dtypes = table.dtypes.tolist()
+    if not (dtypes and isinstance(dtypes[0], np.dtype) and dtypes.count(dtypes[0]) == len(dtypes)):
+        return np.array(table.iloc[:, places].to_numpy(float, na_value=np.nan), order="C")
+    given, values = table.to_numpy(), np.empty((len(table), len(places)))
+    is_whole, step = np.array_equal(places, np.arange(len(dtypes))), max(CACHED_CELLS // max(len(table), 1), 1)
+    for start in range(0, len(places), step):  # pandas may hold the columns one after another
+        some = slice(start, start + step)
+        values[:, some] = given[:, some if is_whole else places[some]]
+    return values
 
 
 def is_numeric(table: pd.DataFrame) -> np.ndarray:

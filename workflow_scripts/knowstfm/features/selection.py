@@ -26,7 +26,9 @@ def select_columns(
     thousands of columns picked for a chance difference would look like a broad signal to a model that weighs them all.
     `memberships` (R, K) are the target's. The `wanted` columns, a mask, come before all others.
     """
-    classes = ClassMembers.of(torch.tensor(memberships, dtype=torch.float64)[None])
+    classes = ClassMembers.of(
+        torch.tensor(memberships, dtype=torch.float32 if discoveries_only else torch.float64)[None]
+    )
     varies, effects = [], []
     for positions, values in encoder.blocks(table):
         varies.append(np.fmin.reduce(values) < np.fmax.reduce(values))
@@ -37,7 +39,7 @@ def select_columns(
     kept = np.flatnonzero(usable)
     if len(kept) > limit:
         joined = ColumnEffects.join(effects)
-        salience, spread = joined.salience()[0].numpy()[kept], joined.spread[0].numpy()[kept]
+        salience, spread = joined.salience()[0].double().numpy()[kept], joined.spread[0].numpy()[kept]
         if discoveries_only:
             p_values = (2 * classes.contrasts.shape[1] * stats.norm.sf(salience)).clip(max=1)
             salience = salience * (stats.false_discovery_control(p_values) <= FALSE_DISCOVERY_RATE)

@@ -136,7 +136,7 @@ class Predictor:
         return self.outputs(self.task.support[0].cpu().numpy())
 
     def emphasised_outputs(self, rows: Tensor, emphasis: Tensor) -> Tensor:
-        """With each column's departures from its mean multiplied by `emphasis`, (C,) or (Q, C). `rows` are (1, Q, C)."""
+        """With each departure of `rows` (1, Q, C) from its column's mean multiplied by `emphasis`, (C,) or (Q, C)."""
         centre = self.task.support.nanmean(1, keepdim=True)
         return self.model(replace(self.task, query=centre + (rows - centre).nan_to_num(0) * emphasis))[0]
 

@@ -26,6 +26,7 @@ class KernelRows:
     norms: Tensor  # (B, views, R), with themselves
     places: list[int]  # of those views among FIXED_VIEWS; the others do not apply to the task
     signature: Tensor | None  # (B, R, K): the scores that the evidence gives them
+    precision: torch.dtype  # of the sums over all features
 
     def scored(self, scores: Tensor) -> "KernelRows":
         """With the scores (B, R, K) that the round before gave these rows, as further features."""
@@ -62,9 +63,9 @@ class Kernel:
     def __call__(self, rows: KernelRows, support: KernelRows) -> KernelTerms:
         """Both have been `scored`."""
         weights, views = self.weights_of(rows)
-        weighted = (rows.features[:, None] * weights[:, :, None]).flatten(1, 2)
-        viewed = (views @ rows.products.flatten(2)).view(len(weighted), -1, support.features.shape[1])
-        linear, inner = viewed.baddbmm(weighted, support.features.mT).chunk(2, 1)
+        own, known, weights = (each.to(rows.precision) for each in (rows.features, support.features, weights))
+        of_features = (own[:, None] * weights[:, :, None]).flatten(1, 2) @ known.mT
+        linear, inner = (views @ rows.products.flatten(2)).view_as(of_features).add_(of_features).chunk(2, 1)
         squared = (self.lengths(rows)[:, 1:].mT + self.lengths(support)[:, 1:]).sub_(inner, alpha=2).clamp_min(0)
         distance = (squared + SOFT_CORNER).sqrt_()
         smooth = self.smooth * squared.clamp_max(MAX_EXPONENT).neg_().exp_()
@@ -102,7 +103,7 @@ class RidgeFit:
 
 def solve(kernel: Kernel, support: KernelRows, given: Tensor, targets: Tensor, noise: Tensor, final: bool) -> RidgeFit:
     """Kernel ridge regression of `targets` (B, S, K), with a penalty `noise` (B, S, 1) for each row."""
-    support = support.scored(given)
+    features, support = support.features.to(support.precision), support.scored(given)
     terms, expected = kernel(support, support), kernel.expected(support)
     targets = targets - expected
     with torch.no_grad():
@@ -112,9 +113,7 @@ def solve(kernel: Kernel, support: KernelRows, given: Tensor, targets: Tensor, n
     coefficients = solution + inverse @ (targets - terms.matrix @ solution - noise * solution)
     with torch.no_grad():
         fit = FitStatistics(kernel, terms, targets, noise, inverse, solution)
-        per_feature = (
-            None if final else SLOPE_INPUTS(FeatureSlopes(kernel, support.features[..., : -given.shape[2]], fit))
-        )
+        per_feature = None if final else SLOPE_INPUTS(FeatureSlopes(kernel, features, fit))
         along = view_slopes(support, given, fit)
         per_table = FEEDBACK.join(1, view_slopes=squash(2 * along * kernel.views).flatten(1) / 2, fit=FIT_INPUTS(fit))
         left_out = expected + targets - fit.errors
@@ -152,9 +151,9 @@ class FeatureSlopes:
 
     def __init__(self, kernel: Kernel, features: Tensor, fit: FitStatistics) -> None:
         self.linear, self.local = kernel.weights.unbind(1)
-        self.gain, self.cost = (fit.fitted.mT @ features).square().sum(1), ((fit.inverse @ features) * features).sum(1)
-        totals = fit.widening.sum(1, keepdim=True)
-        self.stretch = ((fit.widening @ features) * features).sum(1) - (totals @ features.square())[:, 0]
+        fitted, inverse, widening = (each.to(features.dtype) for each in (fit.fitted, fit.inverse, fit.widening))
+        self.gain, self.cost = (fitted.mT @ features).square().sum(1), (inverse @ features).mul_(features).sum(1)
+        self.stretch = (widening @ features).sub_(widening.sum(1)[..., None] * features).mul_(features).sum(1)
 
 
 FIT_INPUTS = Inputs[FitStatistics](  # (B,)

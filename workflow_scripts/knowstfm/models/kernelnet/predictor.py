@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 MAX_CONTEXT = 1500  # rows in one solve, whose cost is cubic
 MIN_PER_CLASS = 10  # in each context, where the class has as many
 SURVEY_WORK = 1e10  # context rows squared x columns: 60,000 columns at 400 rows, 4,444 at 1,500
-QUERY_CELLS, MIN_QUERY_ROWS = 1_000_000, 100  # in one pass
+QUERY_CELLS, MIN_QUERY_ROWS = 4_000_000, 100  # in one pass
 CELLS_PER_SUPPORT_ROW, CELLS_PER_CLASS = 4, 64  # roughly what a query row takes, besides its columns
 RELABELLED_CELLS, CELLS_PER_COLUMN, CELLS_PER_PAIR = 40_000_000, 100, 80  # in one pass over many labellings
 FULL_CREDIBILITY = 0.99  # above it, a pass without the graph would change too little to be worth its time
@@ -34,7 +34,7 @@ class KernelPredictor(Predictor):
     """KernelNet studies the support rows once. Many rows are split into contexts, whose logits are averaged.
 
     The kernels and the ridge run in float64, since they magnify rounding, which differs between batches of rows.
-    Sums over thousands of columns average it out, so they run in float32, at twice the speed.
+    Sums over many columns average it out, so they run in float32, at twice the speed.
     """
 
     model: "KernelNet"
@@ -61,7 +61,7 @@ class KernelPredictor(Predictor):
             self.correction = task.labels[0].bincount().double().log()
 
     def study(self, task: Task) -> list[tuple[Tensor, "Context"]]:
-        """Contexts and their shares (B, 1, 1). A graph counts as far as the rows bear it out, unless tuning vouched for it."""
+        """Shares (B, 1, 1) and contexts. A graph counts as far as the rows bear it out, or tuning vouched for it."""
         context = self.model.study(task).slim()
         tests = PER_TABLE.split(context.table.per_table, 1)["graph_tests"]
         share = credibility(tests).double()[:, None, None]
@@ -113,7 +113,7 @@ class KernelPredictor(Predictor):
 
 @with_gradients()
 def frozen(model: "KernelNet", survey_dtype: torch.dtype) -> "KernelNet":
-    """A float64 copy, but for its survey. Copying takes as long as a small fit, so it is kept while the weights last."""
+    """A float64 copy, but for its survey. Copying is slow, so it is kept for as long as the weights stay the same."""
     weights = torch.cat([each.flatten() for each in model.state_dict().values()])
     known, copies = _frozen.get(model, (weights, {}))
     if known.device != weights.device or not known.equal(weights):

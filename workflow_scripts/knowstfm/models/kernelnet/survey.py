@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import torch
@@ -59,9 +60,11 @@ def unshared(values: Tensor, contrasts: Tensor) -> tuple[Tensor, Tensor]:
     if rows > columns:  # the same products, through the smaller system
         turned = values @ invert(values.mT @ values / columns, values.new_ones(1))
         return (turned * values).mean(1), contrasts @ turned
-    inverse = invert(mirrored(lambda band, others: band @ others.mT, values) / columns, values.new_ones(1))
-    own = [(inverse @ block).mul_(block).mean(1) for (block,) in column_blocks(values)]
-    return torch.cat(own, 1), contrasts @ inverse @ values
+    system = mirrored(lambda band, others: band @ others.mT, values) / columns
+    factor = torch.linalg.cholesky_ex(system + torch.eye(rows).to(system), upper=True).L
+    whiten = partial(torch.linalg.solve_triangular, factor, upper=True, left=False)  # along the last axis
+    own = [whiten(block.mT).square_().mean(2) for (block,) in column_blocks(values)]
+    return torch.cat(own, 1), torch.cholesky_solve(contrasts.mT, factor, upper=True).mT @ values
 
 
 COLUMN_INPUTS = Inputs[ColumnStatistics](  # (B, C)

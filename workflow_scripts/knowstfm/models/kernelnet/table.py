@@ -146,7 +146,9 @@ class MeasuredTable:
         views["whitened_focus"] = inner_products(focused @ self.whitener, focused, trends(support.features))
         products, norms = zip(*(views[name] for name in FIXED_VIEWS.widths if name in views), strict=True)
         signature, places = self.signature(rows, weights["signature"]), FIXED_VIEWS.places(views)
-        return KernelRows(rows.features, torch.cat(products, 1), torch.cat(norms, 1), places, signature)
+        return KernelRows(
+            rows.features, torch.cat(products, 1), torch.cat(norms, 1), places, signature, rows.scores.dtype
+        )
 
     def signature(self, rows: EncodedRows, weights: Tensor) -> Tensor | None:
         """(B, R, K), scaled so that the support rows' is as large as their memberships."""
