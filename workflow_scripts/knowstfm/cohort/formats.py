@@ -1,6 +1,6 @@
 """One reader per file format. Each gives a table, and the sample sheet if the format carries one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice, takewhile
 from pathlib import Path
@@ -13,7 +13,7 @@ from knowstfm.cohort.parsing import from_frame, from_rows
 from knowstfm.cohort.per_sample import read_per_sample
 from knowstfm.cohort.table import Table, refuse_oversize
 from knowstfm.data.names import fold, squeeze
-from knowstfm.io.delimited import DELIMITERS, split_rows
+from knowstfm.io.delimited import DELIMITERS, rows_to_split, split_rows
 from knowstfm.io.inputs import InputFile, input_file, input_files, only_file, reading
 from knowstfm.io.messages import listed
 from knowstfm.io.typed_files import parquet_file, worksheet_rows, worksheets
@@ -91,7 +91,7 @@ def _read_text(
     if first.startswith(("!Series_", "!Sample_")):
         notes.append("a GEO series matrix")
         return _read_series_matrix(split_rows(lines, "\t")[1], options, notes, is_sheet)
-    delimiter, rows = split_rows(lines, options.delimiter)
+    delimiter, rows = rows_to_split(lines, options.delimiter)
     options = replace(options, delimiter=delimiter)
     if first.startswith(("#1.2", "#1.3")):
         notes.append("GCT")
@@ -100,7 +100,7 @@ def _read_text(
     return Source(from_rows(rows, options, notes, label=label, is_sheet=is_sheet))
 
 
-def _read_gct(rows: Iterator[list[str]], options: TableOptions, notes: list[str]) -> Source:
+def _read_gct(rows: Iterator[Sequence[str]], options: TableOptions, notes: list[str]) -> Source:
     _, sizes, header = islice(rows, 3)
     genes, samples, *metadata = map(int, " ".join(sizes).split())
     gene_fields, sample_fields = metadata or (1, 0)
@@ -198,5 +198,5 @@ def _read_anndata(source: InputFile, layer: str | None) -> Source:
             raise ValueError(f"There is no {key}. Choose a layer with --sheet: {listed(file.get('layers', []))}.")
         matrix = read_elem(file[key])
     values = np.asarray(matrix.toarray() if issparse(matrix) else matrix)
-    table = from_frame(pd.DataFrame(values, samples.index.rename("sample"), genes.index))
+    table = from_frame(pd.DataFrame(values, samples.index.rename("sample"), genes.index, copy=False))
     return Source(table, from_frame(samples.rename_axis("sample")), "rows")

@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from knowstfm.cohort import matrix
 from knowstfm.cohort.table import Words, refuse_oversize
+from knowstfm.io.delimited import UnsplitRow
 from knowstfm.io.missing import MISSING
 from knowstfm.io.numbers import Cells, DecimalVotes, parse_numbers
 
@@ -103,14 +104,23 @@ def _in_blocks(rows: Iterable[Sequence[str]]) -> Iterator[list[Sequence[str]]]:
 
 
 def _tidy_cells(rows: list[Sequence[str]]) -> Cells:
-    """Row after row, with every row as long as the longest, and without stray spaces and control characters."""
-    width, padded = max(map(len, rows)), list[str]()
-    for row in rows:
-        padded += row
-        padded += [""] * (width - len(row))
-    cells = Cells(pa.array(padded, pa.large_string()))
+    """Without stray spaces and control characters."""
+    cells = Cells(_padded(rows))
     if cells.like(r"[\x00-\x1f]").any():
         cells = Cells(pc.replace_substring_regex(cells.text, r"[\x00-\x1f]+", " "))
     if cells.like(r"^[\pZ\x85]|[\pZ\x85]$").any():
         cells = Cells(pc.utf8_trim_whitespace(cells.text))
     return cells
+
+
+def _padded(rows: list[Sequence[str]]) -> pa.LargeStringArray:
+    """All cells, row after row, with every row as long as the longest."""
+    width, cells = max(map(len, rows)), list[str]()
+    unsplit = [row for row in rows if isinstance(row, UnsplitRow) and len(row) == width]
+    if len(unsplit) == len(rows):
+        lines = pa.array([row.line for row in unsplit], pa.large_string())
+        return pc.split_pattern(lines, unsplit[0].delimiter).flatten()
+    for row in rows:
+        cells += row
+        cells += [""] * (width - len(row))
+    return pa.array(cells, pa.large_string())

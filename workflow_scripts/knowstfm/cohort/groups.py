@@ -21,6 +21,7 @@ _MOST_REPLICATES = 12  # of one profile
 _WIDE = 100  # columns: from here on, a profile's own level and spread mean nothing
 _FEWEST_COLUMNS = 4
 _MOST_COLUMNS = 4000  # evenly spaced ones stand for all
+_ROWS_AT_ONCE = 1000
 # Replicates lie nearer to one another than to any other sample. The limits are ratios of those two distances, with
 # how often chance gives such a ratio among few columns: one that convinces alone, and one that does if most share it.
 _CLEAR_RATIO, _CLEAR_CHANCE = 0.8, 0.01
@@ -128,12 +129,10 @@ def _compared_values(features: pd.DataFrame, is_text: np.ndarray) -> np.ndarray:
 
 def _replicates(values: np.ndarray, labels: np.ndarray) -> Iterator[tuple[int, int]]:
     """Pairs from small sets of samples that are all one another's nearest, with a gap before the next."""
-    from sklearn.neighbors import NearestNeighbors
-
     scores, most = _scores(values), min(_MOST_REPLICATES, len(values) // 3)
     if scores.shape[1] < _FEWEST_COLUMNS or most < 2:
         return
-    distances, neighbours = NearestNeighbors(n_neighbors=most, algorithm="brute").fit(scores).kneighbors()
+    distances, neighbours = _nearest(scores, most)
     ratios = (distances[:, :-1] + 1e-6) / (distances[:, 1:] + 1e-6)  # (samples, size of the set - 1)
     clear, common = (
         min(ratio, chance ** (2 / scores.shape[1]))
@@ -158,6 +157,19 @@ def _replicates(values: np.ndarray, labels: np.ndarray) -> Iterator[tuple[int, i
         if sets[members] < clear or (most_have_some and grouped.isdisjoint(members)):
             grouped |= members
             yield from ((min(members), other) for other in sorted(members)[1:])
+
+
+def _nearest(scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Distances and positions of each row's nearest others. Importing scikit-learn would take longer than this."""
+    lengths, found = np.einsum("ij,ij->i", scores, scores), []
+    for rows in np.array_split(np.arange(len(scores)), -(-len(scores) // _ROWS_AT_ONCE)):
+        squared = lengths[rows, None] + lengths - 2 * (scores[rows[0] : rows[-1] + 1] @ scores.T)
+        squared[np.arange(len(rows)), rows] = np.inf
+        nearest = np.argpartition(squared, count - 1, axis=1)[:, :count]
+        nearest = np.take_along_axis(nearest, np.take_along_axis(squared, nearest, 1).argsort(axis=1), 1)
+        found.append((np.sqrt(np.take_along_axis(squared, nearest, 1).clip(min=0)), nearest))
+    distances, neighbours = map(np.vstack, zip(*found, strict=True))
+    return distances, neighbours
 
 
 def _scores(values: np.ndarray) -> np.ndarray:

@@ -50,6 +50,7 @@ def words_of(column: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower()))
 
 
+@lru_cache(maxsize=2**18)
 def names_a_person(column: str) -> bool:
     """True for `patient`, `case_id` and `bcr_patient_barcode`; false for `patient_age` and `case_control`."""
     return re.fullmatch(_PERSON, squeeze(column).lstrip("#")) is not None
@@ -60,6 +61,7 @@ def names_personal_data(column: str) -> bool:
     return re.fullmatch(_PERSONAL, squeeze(column)) is not None
 
 
+@lru_cache(maxsize=2**18)
 def names_an_id(column: str) -> bool:
     """True for `PassengerId`, `sample_name` or no name at all; false for `lipid` and the genes `ID1` and `IDS`."""
     words = words_of(column)
@@ -72,11 +74,13 @@ def names_handling(column: str) -> bool:
     return any(map(_HANDLING.fullmatch, words_of(column)))
 
 
+@lru_cache(maxsize=2**18)
 def names_a_clinical_value(column: str) -> bool:
     """True for `AGE`, `Tumour stage` and `os_time`."""
     return any(map(_CLINICAL.fullmatch, words_of(column))) or names_outcome_or_design(column)
 
 
+@lru_cache(maxsize=2**18)
 def names_outcome_or_design(column: str) -> bool:
     """True for `os_time`, `Vital status` and `batch`, which a model should not be given unasked."""
     return any(map(_OUTCOME.fullmatch, words_of(column)))

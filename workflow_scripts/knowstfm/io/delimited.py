@@ -2,17 +2,52 @@
 
 import csv
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
+from typing import Any
 
 Row = list[str]
 
 DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 _HEAD_LINES = 40  # the layout is told from these
+_LONG_LINE = 1000  # characters
+
+
+@dataclass(frozen=True)
+class UnsplitRow(Sequence[str]):
+    """A line without quotes, for a reader that can split many at once faster than Python splits each."""
+
+    line: str
+    delimiter: str
+
+    @cached_property
+    def _length(self) -> int:
+        return self.line.count(self.delimiter) + 1
+
+    @cached_property
+    def _cells(self) -> Row:
+        return self.line.split(self.delimiter)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, place: Any) -> Any:
+        return self._cells[place]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._cells)
 
 
 def split_rows(lines: Iterable[str], delimiter: str | None = None) -> tuple[str, Iterator[Row]]:
     """The delimiter, guessed unless it is given, and the rows."""
+    delimiter, rows = rows_to_split(lines, delimiter)
+    return delimiter, map(list, rows)
+
+
+def rows_to_split(lines: Iterable[str], delimiter: str | None = None) -> tuple[str, Iterator[Sequence[str]]]:
+    """`split_rows`, with each long and plain line as an `UnsplitRow`."""
     lines = iter(lines)
     head = list(islice(lines, _HEAD_LINES))
     telling = [line for line in head if line.strip() and not line.startswith("#")] or head
@@ -35,11 +70,16 @@ def _guess_delimiter(lines: list[str]) -> str:
 
 def _widths(lines: list[str], delimiter: str) -> Counter[int]:
     """How many lines have each number of cells, among those that the delimiter splits."""
-    rows = (_split(line, delimiter) or _split_ignoring_quotes(line, delimiter) for line in lines)
-    return Counter(len(row) for row in rows if len(row) > 1)
+    return Counter(width for line in lines if (width := _width(line, delimiter)) > 1)
 
 
-def _rows(lines: Iterator[str], delimiter: str, width: int) -> Iterator[Row]:
+def _width(line: str, delimiter: str) -> int:
+    if delimiter != " " and '"' not in line:
+        return line.count(delimiter) + 1
+    return len(_split(line, delimiter) or _split_ignoring_quotes(line, delimiter))
+
+
+def _rows(lines: Iterator[str], delimiter: str, width: int) -> Iterator[Sequence[str]]:
     """A quote that a line leaves open either starts a cell of several lines, or is a stray one, as in `"5' end`.
 
     Taking a stray one for the start of a cell would swallow every row up to the next quote.
@@ -47,6 +87,9 @@ def _rows(lines: Iterator[str], delimiter: str, width: int) -> Iterator[Row]:
     following, number = next(lines, None), 0
     while (line := following) is not None:
         following, number = next(lines, None), number + 1
+        if len(line) > _LONG_LINE and delimiter != " " and '"' not in line:
+            yield UnsplitRow(line.rstrip("\r\n"), delimiter)
+            continue
         if (row := _split(line, delimiter)) is not None:
             yield row
             continue
