@@ -17,6 +17,8 @@ def permuted_labels(values: np.ndarray, groups: np.ndarray, rng: np.random.Gener
     Groups with one label swap it as wholes. A group with several, such as a tumour and its normal, permutes its own,
     and trades them with another such group of its size: one patient's measurements may all differ, and yet lie close.
     """
+    if len(np.unique(groups)) == len(groups):
+        return rng.permutation(values)
     members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
     permuted = values.copy()
     uniform, mixed = [], defaultdict(list)
