@@ -5,7 +5,8 @@ import resource
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -40,3 +41,14 @@ def command(folder: Path, *arguments: str) -> float:
 def snakemake(folder: Path, preset: dict, *arguments: str) -> float:
     (folder / "preset.yaml").write_text(yaml.safe_dump(preset))
     return command(folder, KNOWSTFM, "run", *arguments, "--cores", "1", "--configfile", "preset.yaml")
+
+
+def usual_and_tenfold(folder: Path, one_size: Callable[[Path, int], dict[str, Any]]) -> Iterator[dict]:
+    """Rows of a table, from a function that gives each feature's figure at a scale."""
+    sizes = []
+    for scale in 1, 10:
+        (folder / str(scale)).mkdir()
+        with warnings.catch_warnings(action="ignore"):
+            sizes.append(one_size(folder / str(scale), scale))
+    for feature, usual in sizes[0].items():
+        yield {"feature": feature, "usual": usual, "ten times": sizes[1].get(feature, "")}

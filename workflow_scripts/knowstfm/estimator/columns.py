@@ -77,15 +77,24 @@ def pool_evidence(
     """With the evidence on its kept columns, and notes on what was read. Findings cover all but the covariates."""
     training, target = fitted.training, fitted.target
     are_genes, memberships = ~training.covariates, target.memberships_of(training.labels)
+    places, on_kept = findings_on_kept(findings, fitted, are_covariates)
+    genes, rows = fitted.columns[~are_covariates], training.rows if are_genes.all() else training.rows[:, are_genes]
+    notes = evidence.describe(genes, target.class_names, rows, memberships, places)
+    pooled = pool(on_kept, training.rows, memberships).stacked()
+    return replace(fitted, training=replace(training, evidence=pooled), evidence_notes=tuple(notes))
+
+
+def findings_on_kept(
+    findings: Sequence[Finding], fitted: FittedTable, are_covariates: np.ndarray
+) -> tuple[np.ndarray, list[Finding]]:
+    """Where the kept genes lie among the findings' columns, and the findings over the kept columns."""
+    are_genes = ~fitted.training.covariates
     places, on_kept = (np.cumsum(~are_covariates) - 1)[fitted.kept[are_genes]], []
     for finding in findings:
         effects = np.zeros((len(fitted.kept), *finding.effects.shape[1:]))
         effects[are_genes] = finding.effects[places]
         on_kept.append(replace(finding, effects=effects))
-    genes, rows = fitted.columns[~are_covariates], training.rows[:, are_genes]
-    notes = evidence.describe(genes, target.class_names, rows, memberships, places)
-    pooled = pool(on_kept, training.rows, memberships).stacked()
-    return replace(fitted, training=replace(training, evidence=pooled), evidence_notes=tuple(notes))
+    return places, on_kept
 
 
 def looks_like_expression(table: pd.DataFrame, encoder: Encoder, numeric: np.ndarray) -> bool:

@@ -29,6 +29,11 @@ class TrainingRows:
     covariates: np.ndarray  # (C,) bool
     evidence: np.ndarray | None = None  # (K + 2, C), as `PooledEvidence.stacked` gives it
 
+    @cached_property
+    def bridges(self) -> dict[bytes, tuple[Bridge, "TrainingRows"]]:
+        """What `FittedTable.bridged` has made of these rows, by the mask of the genes. It sorts every row."""
+        return {}
+
     def of_columns(self, positions: np.ndarray) -> "TrainingRows":
         return TrainingRows(
             self.rows.take(positions, axis=1),
@@ -112,17 +117,20 @@ class FittedTable:
 
     def bridged(self) -> tuple[Bridge, Self]:
         """The bridge for genes from another platform, and the table that they are then compared with."""
-        rows = self.training.rows.copy()
-        bridge, rows[:, self.genes] = Bridge.fit(self.genes_of(rows), self.target.memberships_of(self.training.labels))
-        return bridge, replace(self, training=replace(self.training, rows=rows))
+        training, key = self.training, self.genes.tobytes()
+        if key not in training.bridges:
+            bridge, genes = Bridge.fit(self.genes_of(training.rows), self.target.memberships_of(training.labels))
+            training.bridges[key] = bridge, replace(training, rows=with_columns(training.rows, self.genes, genes))
+        bridge, training = training.bridges[key]
+        return bridge, replace(self, training=training)
 
     def without_batches(self, rows: np.ndarray) -> np.ndarray:
         """Each new row without the offsets of the training batch that it is nearest to."""
         if self.batches is None:
             return rows
-        offsets, values, rows = self.batches.offsets, rows[:, self.movable], rows.copy()
-        rows[:, self.movable] = np.where(np.isnan(values), np.nan, offsets(values, offsets.nearest(values)))
-        return rows
+        offsets, values = self.batches.offsets, rows.compress(self.movable, axis=1)
+        moved = np.where(np.isnan(values), np.nan, offsets(values, offsets.nearest(values)))
+        return with_columns(rows, self.movable, moved)
 
     def uninformed_outputs(self) -> np.ndarray:
         """(outputs,) for a row of which nothing is known."""
@@ -158,6 +166,15 @@ class FittedTable:
         if training.covariates.any():
             task = replace(task, covariates=torch.tensor(training.covariates)[None])
         return task
+
+
+def with_columns(rows: np.ndarray, columns: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """`rows` with other `values` in a mask of the columns. They are left as they were."""
+    if columns.all():
+        return values
+    rows = rows.copy()
+    rows[:, columns] = values
+    return rows
 
 
 def find_genes(

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import torch
 
-from knowstfm.estimator.fitted import FittedTable
+from knowstfm.estimator.fitted import FittedTable, with_columns
 from knowstfm.features.platforms import Alignment, Bridge
 from knowstfm.models.backbone import Backbone, Predictor
 
@@ -43,9 +43,6 @@ class Reader:
     def read(self, rows: np.ndarray) -> Reading:
         """Of all the rows and columns that it is given."""
         for step in (self.bridge, self.alignment):
-            if step is not None and self.movable.all():
-                rows = step(rows)
-            elif step is not None:
-                rows = rows.copy()
-                rows[:, self.movable] = step(rows.compress(self.movable, axis=1))
+            if step is not None:
+                rows = with_columns(rows, self.movable, step(rows.compress(self.movable, axis=1)))
         return Reading(np.arange(len(rows)), np.ones(rows.shape[1], bool), rows, self.predictor)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cached_property
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ _RENAMED_FOR_SPREADSHEETS = re.compile(r"^(?:(SEPT)|MARCH)(?=\d+$)")
 _DAY_ZERO, _SERIAL_DATES = date(1899, 12, 30), range(36_000, 50_000)  # as Excel counts the days of 1998 to 2036
 _CLEARLY_MORE = 1.5  # a less likely column of names must match this many times more genes
 _NAMES_LOOKED_AT = 200
+_REMEMBERED_COHORTS = 4  # cross-validation asks about the same columns in every fold
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class ColumnFinder:
     """
 
     def __init__(self, columns: Sequence[str], hgnc: GeneNames | str | None) -> None:
-        self.columns, self.hgnc = list(columns), hgnc
+        self.columns, self.hgnc = tuple(columns), hgnc
         self._exact = {name: place for place, name in enumerate(self.columns)}
 
     def match(self, result: Result) -> Match:
@@ -78,17 +79,17 @@ class ColumnFinder:
         are_ids = _are_ids(names)
         genes = self._genes(needs_table=are_ids != _are_ids(self.columns))
         theirs = GeneNames() if look_like_rodent_genes(names) else genes  # the mouse's Hc is a human alias of CLTC
-        is_human = not look_like_rodent_genes(self.columns) and not are_running_numbers(self.columns)
-        ours = genes if is_human else GeneNames()
-        approved = _unique([_spelling(ours.resolve(name) or name) for name in self._bare]) if ours.table else {}
+        is_human = genes.table and not look_like_rodent_genes(self.columns) and not are_running_numbers(self.columns)
+        bare, spelt = _spellings(self.columns)
+        approved = _unique([_spelling(genes.resolve(name) or name) for name in bare]) if is_human else {}
 
         def find(name: str) -> int:
             if not are_ids and name.isascii() and name.isdigit() and int(name) in _SERIAL_DATES:
                 name = str(_DAY_ZERO + timedelta(int(name)))
-            if not name or (spelling := _spelling(name)) in self._spelt:
-                return self._spelt[spelling] if name else -1
+            if not name or (spelling := _spelling(name)) in spelt:
+                return spelt[spelling] if name else -1
             symbol = _spelling(theirs.resolve(name) or theirs.resolve(name.replace(".", "-")) or name)
-            return self._spelt.get(symbol, approved.get(symbol, -1))
+            return spelt.get(symbol, approved.get(symbol, -1))
 
         return find
 
@@ -99,13 +100,12 @@ class ColumnFinder:
             return gene_names(str(cached_hgnc()))
         return gene_names(self.hgnc) if self.hgnc is not None or needs_table else GeneNames()
 
-    @cached_property
-    def _bare(self) -> list[str]:
-        return bare_names(self.columns)
 
-    @cached_property
-    def _spelt(self) -> dict[str, int]:
-        return _unique([_spelling(name) for name in self._bare])
+@lru_cache(_REMEMBERED_COHORTS)
+def _spellings(columns: tuple[str, ...]) -> tuple[list[str], dict[str, int]]:
+    """The columns' bare names, and their positions by spelling."""
+    bare = bare_names(list(columns))
+    return bare, _unique([_spelling(name) for name in bare])
 
 
 def _spelling(name: str) -> str:

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from knowstfm.features.platforms import deviations
+
 TOP_COLUMNS = 100  # a study's unit is the size of its best effects, so that a table and a list are alike
 MAX_EFFECT = 2.5  # in that unit; one wild fold change must not outvote the rest
 
@@ -57,11 +59,9 @@ def pool(findings: Sequence[Finding], rows: np.ndarray, memberships: np.ndarray)
 def learnt_direction(effects: np.ndarray, rows: np.ndarray, memberships: np.ndarray) -> np.ndarray:
     """(K,), summing to 0: how high each class's training rows score on the (C,) effects."""
     named = np.flatnonzero(effects)
-    values = np.ma.masked_invalid(rows[:, named])
-    deviations = (values - values.mean(0)).filled(0)
-    spread = np.sqrt(np.square(deviations).mean(0))
+    centred, spread = deviations(rows.take(named, axis=1))
     told = _in_own_unit(effects[None])[0, named]
-    scores = deviations @ (told * np.abs(told) / (spread + np.median(spread if len(named) else 0) + 1e-12))
+    scores = centred @ (told * np.abs(told) / (spread + np.median(spread if len(named) else 0) + 1e-12))
     means = memberships.T @ scores / memberships.sum(0)
     return means - means.mean()
 

@@ -165,7 +165,10 @@ class ColumnEffects:
 
 def with_log_codes(raw: Tensor, categorical: Tensor) -> Tensor:
     """Codes count up from the commonest level, so their logarithm says how unusual a row is."""
-    return raw.log1p().where(categorical[:, None], raw) if categorical.any() else raw
+    if not len(some := categorical.any(0).nonzero()[:, 0]):
+        return raw
+    codes = raw[..., some]
+    return raw.index_copy(2, some, codes.log1p().where(categorical[:, None, some], codes))
 
 
 def level_effects(codes: Tensor, classes: ClassMembers) -> Tensor:

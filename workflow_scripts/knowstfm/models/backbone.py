@@ -1,5 +1,6 @@
 """What the estimator, tuning and pretraining ask of a model."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -126,10 +127,16 @@ class Predictor:
         """(Q, outputs), from (Q, C) rows."""
         return self.model.predict(replace(self.task, query=torch.tensor(rows).to(self.task.support)[None]))[0]
 
-    def relabelled_outputs(self, labels: np.ndarray, rows: np.ndarray) -> Tensor:
-        """(L, Q, outputs), had the support rows been given each of L other orders of their `labels`."""
-        tasks = (replace(self.task, labels=each) for each in torch.tensor(labels).to(self.task.labels).split(1))
+    def relabelled_outputs(self, labels: np.ndarray, evidence: np.ndarray | None, rows: np.ndarray) -> Tensor:
+        """(L, Q, outputs), under L other orders of the support rows' `labels`, each with its `Task.evidence`."""
+        tasks = self.relabelled_tasks(labels, evidence, 1)
         return torch.stack([self.model.condition(task).outputs(rows) for task in tasks])
+
+    def relabelled_tasks(self, labels: np.ndarray, evidence: np.ndarray | None, together: int) -> Iterator[Task]:
+        """Each has up to so many labellings `together`, and the support rows once."""
+        for some in np.array_split(np.arange(len(labels)), -(-len(labels) // together)):
+            told = None if evidence is None else torch.from_numpy(evidence[some])
+            yield replace(self.task, labels=torch.from_numpy(labels[some]), evidence=told).to(self.task.labels.device)
 
     def left_out_outputs(self) -> Tensor:
         """(S, outputs) for an endpoint's support rows, spread about as widely as those of new rows would be."""

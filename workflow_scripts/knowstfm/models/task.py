@@ -19,7 +19,7 @@ class Task:
     """Labelled support rows and the query rows to predict, unscaled: a backbone scales from the support alone."""
 
     support: Tensor  # (B, S, C) float32, NaN where missing
-    labels: Tensor  # (B, S), as the target encodes them
+    labels: Tensor  # (B, S), as the target encodes them. For KernelNet, B labellings may share one table's rows
     query: Tensor  # (B, Q, C)
     target: Target
     graph: Tensor | None = None  # (B, C, C) float32 0/1, symmetric, with an empty diagonal

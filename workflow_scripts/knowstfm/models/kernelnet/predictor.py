@@ -76,12 +76,11 @@ class KernelPredictor(Predictor):
         return torch.cat([self.emphasised_outputs(part, None) for part in self.queries(rows)])
 
     @torch.no_grad()
-    def relabelled_outputs(self, labels: np.ndarray, rows: np.ndarray) -> Tensor:
+    def relabelled_outputs(self, labels: np.ndarray, evidence: np.ndarray | None, rows: np.ndarray) -> Tensor:
         if labels.shape[1] > MAX_CONTEXT:  # the labels then decide which rows share a context
-            return super().relabelled_outputs(labels, rows)
+            return super().relabelled_outputs(labels, evidence, rows)
         together, outputs = max(RELABELLED_CELLS // self.cells_per_labelling(), 1), []
-        for some in torch.tensor(labels).to(self.task.labels).tensor_split(-(-len(labels) // together)):
-            contexts = self.study(replace(self.task, labels=some))
+        for contexts in map(self.study, self.relabelled_tasks(labels, evidence, together)):
             outputs.append(torch.cat([self.blend(contexts, part, None) for part in self.queries(rows)], 1))
         return torch.cat(outputs)
 
