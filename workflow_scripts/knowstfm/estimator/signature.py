@@ -173,7 +173,7 @@ class Signature:
         return table.decoded_rows(), self.target_.to_y(table.training.labels.copy())
 
     def to_spreadsheet(self, path: str | PathLike[str]) -> None:
-        """Write an .xlsx file whose formulas predict the samples that are typed into it. It holds no training sample."""
+        """Write an .xlsx file whose formulas predict the samples that are typed in. It holds no training sample."""
         write_spreadsheet(path, self._linear)
 
     def save(self, path: str | PathLike[str]) -> None:

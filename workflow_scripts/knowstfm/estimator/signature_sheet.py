@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from openpyxl.worksheet.worksheet import Worksheet
 
 SAMPLE_ROWS = 100  # ready to fill in; more can be copied down
-UNLIKE = "unlike the training samples: check the scale"
+UNLIKE, INCOMPLETE = "unlike the training samples", "needs a number in every cell"
+OTHER_SCALE, OTHER_SCALE_RATIO = "on another scale: not predicted", 2  # times the distance of an unlike sample
 INPUT_COLOUR, NAME_WIDTH, VALUE_WIDTH = "FFF9E5", 34, 12
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
@@ -64,9 +65,10 @@ class Calculator:
         self.header_row = self.means_row + 3
 
     def write(self) -> None:
+        from openpyxl.formatting.rule import FormulaRule
         from openpyxl.styles import PatternFill
 
-        sheet, model, shade = self.sheet, self.model, PatternFill("solid", start_color=INPUT_COLOUR)
+        sheet, model, shade = self.sheet, self.model, PatternFill("solid", bgColor=INPUT_COLOUR)
         for row, note in enumerate(self.notes, 1):
             self._put(row, [note], bold=row == 1)
         self._put(self.weights_row - 1, ["Weights", *map(str, self.terms), "intercept"], bold=True)
@@ -82,14 +84,15 @@ class Calculator:
         if self.classes:
             self._put(self.header_row - 1, ["Probability of"], self.first_result + len(self.scores), bold=True)
         for row in range(self.header_row + 1, self.header_row + 1 + SAMPLE_ROWS):
-            for column in range(1, self.first_result):
-                sheet.cell(row, column).fill = shade
-            sheet.cell(row, 1).number_format = "@"  # an id such as 3-12 stays text
             for column, formula in enumerate(self._results(row), self.first_result):
                 sheet.cell(row, column, formula).number_format = "0.000"
         for cell in sheet[self.header_row]:
             width = NAME_WIDTH if cell.column == 1 else min(max(VALUE_WIDTH, len(cell.value) + 3), NAME_WIDTH)
             sheet.column_dimensions[cell.column_letter].width = width
+        # The cells to fill in are not written at all, since some programs read a styled, empty cell as 0.
+        sheet.column_dimensions["A"].number_format = "@"  # an id such as 3-12 stays text
+        last = f"{sheet.cell(self.header_row, self.first_result - 1).column_letter}{self.header_row + SAMPLE_ROWS}"
+        sheet.conditional_formatting.add(f"A{self.header_row + 1}:{last}", FormulaRule(formula=["TRUE"], fill=shade))
         sheet.freeze_panes = "B1"
 
     def _results(self, row: int) -> list[str]:
@@ -110,11 +113,14 @@ class Calculator:
             chances = self._span(row, first + count, len(self.classes), False)
             formulas.append(f"INDEX({names},1,MATCH(MAX({chances}),{chances},0))")
         distance = f"SQRT(SUMPRODUCT((({values}-{means})/{spreads})^2)/{len(self.terms)})"
-        is_full, is_unlike = f"COUNT({values})={len(self.terms)}", f"{distance}>{self.model.most_distance}"
-        check = (
-            f'=IF({is_full},IF({is_unlike},"{UNLIKE}","ok"),IF(COUNTA({values})=0,"","needs a number in every cell"))'
+        limit, check = self.model.most_distance, self._span(row, first + len(formulas), 1, False)
+        judged = (
+            f'IF({distance}>{OTHER_SCALE_RATIO * limit:g},"{OTHER_SCALE}",IF({distance}>{limit:g},"{UNLIKE}","ok"))'
         )
-        return [*(f'=IF({is_full},{formula},"")' for formula in formulas), check]
+        return [
+            *(f'=IF(OR({check}="ok",{check}="{UNLIKE}"),{formula},"")' for formula in formulas),
+            f'=IF(COUNT({values})={len(self.terms)},{judged},IF(COUNTA({values})=0,"","{INCOMPLETE}"))',
+        ]
 
     def _span(self, row: int, column: int, width: int, fixed: bool = True) -> str:
         from openpyxl.utils import get_column_letter

@@ -132,8 +132,8 @@ def predict_files(
 
 def describe_unlike(ids: list[str], samples: int) -> str:
     return (
-        f"{len(ids):,} of the {samples:,} samples {'is' if len(ids) == 1 else 'are'} unlike all training samples, which "
-        f"makes a prediction less sure than it seems: {listed(ids)}. See the column unlike_training."
+        f"{len(ids):,} of the {samples:,} samples {'is' if len(ids) == 1 else 'are'} unlike all training samples, "
+        f"which makes a prediction less sure than it seems: {listed(ids)}. See the column unlike_training."
     )
 
 

@@ -11,6 +11,7 @@ from knowstfm.cohort.joining import name_left_out
 from knowstfm.cohort.options import CohortOptions, PredictOptions
 from knowstfm.cohort.outcome import CLASSES, SURVIVAL, Outcome
 from knowstfm.data.names import counting_order
+from knowstfm.estimator.signature import Signature
 from knowstfm.evaluation.intervals import Interval, difference, score_interval
 from knowstfm.study.answers import Metric
 from knowstfm.study.design import LINEAR_COVARIATES, MODEL
@@ -45,6 +46,7 @@ class Validation:
     other_classes: dict[str, int]
     is_adapted: bool
     adaptation: list[str]  # what was done to the model, in sentences
+    is_signature: bool = False
 
     @property
     def verdict(self) -> Verdict:
@@ -98,13 +100,16 @@ def validate_files(model: Any, source: CohortOptions, options: PredictOptions, n
     said = len(notes)
     forecasts, adapted = forecast_cohort(model, cohort, options, forecast, notes)
     predictions = {MODEL: endpoint.predictions(forecasts), **predict_with_rivals(model, cohort, adapted)}
+    rows = compare(endpoint, {arm: each[scored] for arm, each in predictions.items()}, groups)
+    if is_signature := isinstance(model, Signature):
+        rows[MODEL] = replace(rows[MODEL], title="Signature")
     return Validation(
         endpoint=endpoint,
         ids=names[scored],
         groups=groups,
         batches=cohort.batches[scored],
         forecasts=forecasts[scored],
-        rows=compare(endpoint, {arm: each[scored] for arm, each in predictions.items()}, groups),
+        rows=rows,
         noun="gene" if model.measurement_ and model.measurement_.kind == "genes" else "feature",
         trained_on=len(training),
         columns=(len(columns), training.shape[1]),
@@ -114,6 +119,7 @@ def validate_files(model: Any, source: CohortOptions, options: PredictOptions, n
         other_classes=cohort.other_classes,
         is_adapted=bool(adapted.any()),
         adaptation=notes[said:],
+        is_signature=is_signature,
     )
 
 
