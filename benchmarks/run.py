@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import commands
+import estimators
 import features
 import steps
 import sweep
@@ -14,8 +16,8 @@ import torch
 import whole_table
 from threadpoolctl import threadpool_limits
 
-SCRIPTS = ("primekg_index", "pretraining")  # each runs in a process of its own
-PARTS = ("steps", "sweep", "table1", "features", *SCRIPTS)
+SCRIPTS = ("limits", "primekg_index", "pretraining")  # each runs in a process of its own
+PARTS = ("peers", "estimators", "commands", "features", "steps", "sweep", "table1", *SCRIPTS)
 
 
 def show(rows: Iterable[dict]) -> None:
@@ -44,7 +46,13 @@ def main() -> None:
         threadpool_limits(threads)
         print(f"\n## {part}\n", flush=True)
         with TemporaryDirectory() as folder:
-            if part == "steps":
+            if part == "peers":
+                show(estimators.beside_peers())
+            elif part == "estimators":
+                show(estimators.measure(Path(folder)))
+            elif part == "commands":
+                show(commands.measure(Path(folder)))
+            elif part == "steps":
                 show(steps.measure(given.backbones, given.rows, given.precision, given.compile))
             elif part == "sweep":
                 show(sweep.measure(given.backbones))

@@ -37,9 +37,10 @@ def write_model(
     tuning: TuningReport | None,
 ) -> None:
     weights, backbone = pack_backbone(model)
-    training, single = fitted.training, fitted.training.rows.astype(np.float32)
+    training = fitted.training
+    is_single = all(np.array_equal(row.astype(np.float32), row, equal_nan=True) for row in training.rows)
     arrays = {
-        "rows": single if np.array_equal(single, training.rows, equal_nan=True) else training.rows,
+        "rows": training.rows.astype(np.float32) if is_single else training.rows,
         "labels": training.labels,
         "kept": fitted.kept,
         "dropped": fitted.dropped,
@@ -66,7 +67,7 @@ def write_model(
         "tuning": tuning and asdict(tuning),
         "backbone": backbone,
     }
-    tensors = {name: torch.tensor(np.ascontiguousarray(array)) for name, array in arrays.items()}
+    tensors = {name: torch.from_numpy(np.require(array, requirements="CW")) for name, array in arrays.items()}
     tensors |= {BACKBONE + name: weight for name, weight in weights.items()}
     write_tensors(path, tensors, HEADER_KEY, header, plain)
 

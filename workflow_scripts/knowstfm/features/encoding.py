@@ -45,16 +45,17 @@ class Encoder:
     def categorical(self, positions: np.ndarray) -> np.ndarray:
         return np.isin(positions, list(self.levels))
 
-    def blocks(self, table: pd.DataFrame) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Positions and values of all columns, a few at a time, so that the widest table is never copied whole."""
-        everything = np.arange(table.shape[1])
-        for positions in np.array_split(everything, -(-table.size // BLOCK_CELLS)):
-            yield positions, self.transform(table, positions)
+    def blocks(self, table: pd.DataFrame, positions: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Positions and values of columns, a few at a time, so that the widest table is never copied whole."""
+        step = max(BLOCK_CELLS // len(table), 1)
+        for start in range(0, len(positions), step):
+            yield positions[start : start + step], self.transform(table, positions[start : start + step])
 
     def transform(self, table: pd.DataFrame, positions: np.ndarray, warn: bool = False) -> np.ndarray:
         """The columns at `positions`, as float64. `warn` reports levels that `fit` did not see."""
         first = positions.min(initial=table.shape[1])
-        table, places = table.iloc[:, first : positions.max(initial=0) + 1], positions - first  # a view, not a copy
+        places, end = positions - first, positions.max(initial=0) + 1
+        table = table if end - first == table.shape[1] else table.iloc[:, first:end]  # a view, not a copy
         plain = is_numeric(table)[places] & ~self.categorical(positions)
         if plain.all():
             values = as_floats(table, places)
@@ -77,9 +78,10 @@ class Encoder:
             return values
         if np.isinf(values).any():
             row, index = np.argwhere(np.isinf(values))[0]
+            sample, name = table.index.tolist()[row], table.columns.tolist()[places[index]]
             raise ValueError(
-                f"Sample {table.index.tolist()[row]!r} has {values[row, index]} in column "
-                f"{table.columns.tolist()[places[index]]!r}. Make infinity a number or NaN; for a log of counts, add 1 first."
+                f"Sample {sample!r} has {values[row, index]} in column {name!r}. Make infinity a number or NaN; for a "
+                "log of counts, add 1 first."
             )
         return values.clip(-LARGEST, LARGEST, out=values)
 

@@ -9,6 +9,7 @@ from knowstfm.features.effects import ClassMembers, ColumnEffects
 from knowstfm.features.encoding import Encoder
 
 FALSE_DISCOVERY_RATE = 0.5
+GLANCED_ROWS = 4  # enough to see that most columns vary
 
 
 def select_columns(
@@ -26,15 +27,19 @@ def select_columns(
     thousands of columns picked for a chance difference would look like a broad signal to a model that weighs them all.
     `memberships` (R, K) are the target's. The `wanted` columns, a mask, come before all others.
     """
+    if table.shape[1] <= limit:
+        usable = _vary(encoder.transform(table.iloc[:GLANCED_ROWS], np.arange(table.shape[1])))
+        for positions, values in encoder.blocks(table, np.flatnonzero(~usable)):
+            usable[positions] = _vary(values)
+        return np.flatnonzero(usable), np.flatnonzero(~usable)
     classes = ClassMembers.of(
         torch.tensor(memberships, dtype=torch.float32 if discoveries_only else torch.float64)[None]
     )
     varies, effects = [], []
-    for positions, values in encoder.blocks(table):
-        varies.append(np.fmin.reduce(values) < np.fmax.reduce(values))
-        if table.shape[1] > limit:
-            categorical = torch.from_numpy(encoder.categorical(positions))
-            effects.append(ColumnEffects.measure(torch.from_numpy(values)[None], categorical[None], classes)[0])
+    for positions, values in encoder.blocks(table, np.arange(table.shape[1])):
+        varies.append(_vary(values))
+        categorical = torch.from_numpy(encoder.categorical(positions))
+        effects.append(ColumnEffects.measure(torch.from_numpy(values)[None], categorical[None], classes)[0])
     usable = np.concatenate(varies)
     kept = np.flatnonzero(usable)
     if len(kept) > limit:
@@ -46,3 +51,7 @@ def select_columns(
         is_wanted = np.zeros(len(kept), bool) if wanted is None else wanted[kept]
         kept = np.sort(kept[np.lexsort((-spread, -salience, ~is_wanted))[:limit]])
     return kept, np.flatnonzero(~usable)
+
+
+def _vary(values: np.ndarray) -> np.ndarray:
+    return np.fmin.reduce(values) < np.fmax.reduce(values)
