@@ -19,7 +19,8 @@ def digest(tensors: dict[str, Tensor]) -> bytes:
     sha256 = hashlib.sha256()
     for name in sorted(tensors):
         cells = tensors[name].flatten()
-        sha256.update(name.encode() + (cells.view(torch.uint8).numpy().tobytes() if len(cells) else b""))
+        sha256.update(name.encode())
+        sha256.update(cells.contiguous().view(torch.uint8).numpy().data if len(cells) else b"")
     return sha256.digest()
 
 

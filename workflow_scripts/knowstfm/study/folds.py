@@ -89,8 +89,10 @@ class Fold:
     def baselines(self, scoring: Scoring) -> dict[str, np.ndarray]:
         """Those that select their features share one selection."""
         target, known = scoring.endpoint.target, scoring.endpoint.values[self.split.train]
-        selection = BestColumns(target, BASELINE_FEATURES, self.fitter.cohort.covariates)
-        best = selection.fit(self.training, target.to_y(known)).columns_
+        best = None
+        if set(target.baseline_names) - RIDGES.keys():
+            selection = BestColumns(target, BASELINE_FEATURES, self.fitter.cohort.covariates)
+            best = selection.fit(self.training, target.to_y(known)).columns_
         return {name: self._baseline(name, scoring, None if name in RIDGES else best) for name in target.baseline_names}
 
     def covariates_alone(self, scoring: Scoring) -> dict[str, np.ndarray]:

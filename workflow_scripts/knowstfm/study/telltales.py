@@ -15,7 +15,7 @@ from knowstfm.evaluation.intervals import independent_samples
 from knowstfm.evaluation.splits import Split, pooled, splits_of
 from knowstfm.study.endpoints import Endpoint
 from knowstfm.study.endpoints.classes import MOST_CODES
-from knowstfm.study.preselection import explained_share
+from knowstfm.study.preselection import column_blocks, explained_share
 from knowstfm.study.scoring import Scoring
 
 _NEARLY_PERFECT = 0.9  # of the endpoint's metric
@@ -70,19 +70,19 @@ def _copies_an_endpoint(cohort: Cohort, name: str, is_gene: bool) -> bool:
 def _candidates(cohort: Cohort, endpoint: Endpoint) -> Iterator[tuple[str, np.ndarray, bool]]:
     """A name, the column as (samples, 1) numbers or (samples, levels) flags, and whether it is a feature."""
     numbers = cohort.features.select_dtypes(np.number)
-    values = numbers.to_numpy(float)
-    best = {
-        at
-        for facet in endpoint.facets()
-        for each in (values, np.isnan(values) * 1.0)
-        for at in np.argsort(-explained_share(each, facet))[:_CANDIDATES]
-    }
-    if values.shape[1] <= _FEW_FEATURES:  # codes need not rise with the outcome
-        best |= {at for at in range(values.shape[1]) if _is_coded(values[:, [at]])}
+    shares = np.hstack(
+        [
+            [explained_share(each, facet) for facet in endpoint.facets() for each in (block, np.isnan(block) * 1.0)]
+            for block in column_blocks(numbers)
+        ]
+    )
+    best = set(np.argsort(-shares, axis=1)[:, :_CANDIDATES].ravel())
+    if numbers.shape[1] <= _FEW_FEATURES:  # codes need not rise with the outcome
+        best |= {at for at in range(numbers.shape[1]) if _is_coded(numbers.iloc[:, [at]].to_numpy(float))}
     are_genes = cohort.measurement.are_genes(numbers.columns)
     for at, name in enumerate(numbers.columns):
         if at in best or (not are_genes[at] and (names_handling(name) or names_follow_up(name))):
-            yield name, values[:, [at]], True
+            yield name, numbers.iloc[:, [at]].to_numpy(float), True
     for name, column in cohort.features.select_dtypes(object).items():
         yield name, pd.get_dummies(column, dummy_na=True).to_numpy(float), True
     for name, cells in cohort.sheet.items():
