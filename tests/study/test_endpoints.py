@@ -242,7 +242,7 @@ def test_what_cannot_be_studied_is_refused(endpoint, changes, horizon, message):
 def test_a_study_with_evidence_runs_its_controls():
     Path("earlier.rnk").write_text("".join(f"G{n}\t{3 - n / 10 if n < 8 else -n / 100}\n" for n in range(30)))
     text = study(cohort_of("survival", genes(CAUSE), evidence={"evidence": ["earlier.rnk"], "hgnc": "none"}))
-    assert "Did the evidence help?" in text and "2 shuffles of its genes" in text
+    assert "Did the evidence help?" in text and "the mean of 2 models" in text
     assert list(table("scores")["model"][1:3]) == ["KnowsTFM, shuffled evidence", "KnowsTFM, no evidence"]
     assert Path("out/figures/evidence.svg").exists()
 

@@ -106,6 +106,7 @@ def test_a_general_table_has_mistyped_values_named_but_not_long_tails():
     table.loc[7, "age"] = 999
     assert list(outliers(table, kind="general")) == ["7"]
     assert look(cohort_of(table[["age", "one"]], kind="general")).components is None
+    assert pathways(cohort_of(table[["sex"]], kind="general")) is None
 
 
 @pytest.mark.parametrize("endpoint", ENDPOINTS)

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from knowstfm.evaluation.intervals import TIE_MARGIN, Interval
+from knowstfm.evaluation.intervals import TIE_MARGIN, UNDECIDED, Interval
 
 MOST_LISTED = 6  # names in one sentence
+_READINGS = {"tie": "is a tie", UNDECIDED: "could be chance"}  # of a difference's outcome
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,20 @@ class Metric:
 
     def show_range(self, score: Interval) -> str:
         return f"{self.show(score.low)} to {self.show(score.high)}"
+
+    def compare(self, lead: Interval, rival: str) -> str:
+        """A sentence on a model that was just named.
+
+        >>> Metric("accuracy", "", is_percentage=True).compare(Interval(-0.03, -0.1, 0.04), "the forest")
+        'It is 3.0 points behind the forest (95% interval 10.0 behind to 4.0 ahead), which could be chance.'
+        """
+        size, low, high = (self.show_change(abs(each)).lstrip("+") for each in (lead.value, lead.low, lead.high))
+        place = f"{size}{self.unit} {'ahead of' if lead.value > 0 else 'behind'}" if float(size) else "level with"
+        span = f"{low} behind to {high} ahead"
+        if lead.low > 0 or lead.high < 0:
+            span = f"{low} to {high} ahead" if lead.low > 0 else f"{high} to {low} behind"
+        reading = _READINGS.get(lead.outcome, "is more than chance explains")
+        return f"It is {place} {rival} (95% interval {span}), which {reading}."
 
     def phrase(self, score: float) -> str:
         """As in "Yes, with 80% balanced accuracy"."""

@@ -48,9 +48,9 @@ class Enrichment:
 def find_pathways(cohort: Cohort, scoring: Scoring, graph: GraphIndex, seed: int) -> Enrichment | None:
     """None if the graph has no pathway of a size to test."""
     relation = next((name for name in _RELATIONS if name in graph.groups), None)
-    if relation is None:
-        return None
     numbers = cohort.features.select_dtypes(np.number)
+    if relation is None or numbers.empty:
+        return None
     is_gene = ~numbers.columns.isin([*cohort.covariates, *cohort.measurement.covariates])
     closeness = _closeness(numbers, scoring, np.random.default_rng(seed))
     measured = is_gene & closeness.any(axis=0)  # a gene that never varies could never reach the top

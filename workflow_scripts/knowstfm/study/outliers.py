@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.stats import median_abs_deviation
-from sklearn.metrics.pairwise import nan_euclidean_distances
 
 from knowstfm.features.platforms import column_means
 from knowstfm.study.answers import percent, quantity
@@ -47,7 +46,7 @@ def _far_profiles(genes: np.ndarray, peers: np.ndarray, groups: np.ndarray) -> d
     """By the distance to the nearest samples and not to the centre, so a subtype or a batch is no outlier."""
     centred = genes - column_means(genes)  # which keeps float32 precise
     some = slice(None, None, -(-len(genes) // _MOST_NEIGHBOURS))
-    squares = nan_euclidean_distances(centred, centred[some], squared=True)
+    squares = _mean_squares(centred, centred[some])
     squares[groups[:, None] == groups[some]] = np.nan  # its own replicates would be its neighbours
     squares = np.sort(squares, axis=1)[:, min(_NEIGHBOUR, squares.shape[1]) - 1]
     if np.isnan(squares).all() or np.nanmedian(squares) <= 0:
@@ -61,6 +60,15 @@ def _far_profiles(genes: np.ndarray, peers: np.ndarray, groups: np.ndarray) -> d
     ratios = np.exp(logs - usual)
     far = sorted(np.flatnonzero(logs > limits), key=lambda position: -ratios[position])
     return {at: f"Its profile lies {ratios[at]:.1f} times as far from its nearest samples as is usual." for at in far}
+
+
+def _mean_squares(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Of each pair's differences, over the genes that both have. scikit-learn's version is far slower."""
+    has_first, has_second = ((~np.isnan(each)).astype(each.dtype) for each in (first, second))
+    first, second = np.nan_to_num(first), np.nan_to_num(second)
+    sums = np.square(first) @ has_second.T + has_first @ np.square(second).T - 2 * first @ second.T
+    shared = has_first @ has_second.T
+    return sums / np.where(shared > 0, shared, np.nan)
 
 
 def _limit(logs: np.ndarray) -> float:

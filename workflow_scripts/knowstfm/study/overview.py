@@ -106,7 +106,7 @@ def _followers(cohort: Cohort, endpoint: Endpoint, components: np.ndarray) -> li
             for each in (endpoint.memberships, components)
         )
         remarks = [
-            f"It goes with {endpoint.subject}, so what predicts one may only reflect the other."
+            f"It goes with the outcome, so the model may be picking up “{name}” instead."
             * (of_outcome >= _LEAST_SHARE),
             f"It accounts for {percent(of_picture)} of the spread in this picture." * (of_picture >= _LEAST_SHARE),
             "The study compares samples within these batches only." * is_batch,

@@ -115,17 +115,18 @@ def _luck(verdict: Verdict) -> str:
     return f"With the outcomes shuffled, {matched or 'none'} of {count:,} runs did as well ({p})."
 
 
-def answer_baselines(verdict: Verdict) -> Answer:
+def answer_baselines(verdict: Verdict, ours: str = "KnowsTFM") -> Answer:
     question, names = "Did a standard method do as well?", _baseline_names(verdict)
-    detail = against(verdict, names, "KnowsTFM")
+    detail = against(verdict, names, ours)
+    beaten = " and ".join(name for arm, name in names.items() if verdict.lead(arm).outcome == "better")
     for outcome, tone, headline in [
         ("worse", "no", "Yes, {} did better."),
         ("tie", "open", "Yes, it is a tie with {}."),
-        (UNDECIDED, *_TOO_FEW),
+        (UNDECIDED, "open", f"Perhaps {{}}, but {ours} beat {beaten}.") if beaten else (UNDECIDED, *_TOO_FEW),
     ]:
         if found := [name for arm, name in names.items() if verdict.lead(arm).outcome == outcome]:
             return Answer(question, tone, headline.format(" and ".join(found)), detail)
-    return Answer(question, "yes", f"No, KnowsTFM beat {'both' if len(names) > 1 else min(names.values())}.", detail)
+    return Answer(question, "yes", f"No, {ours} beat {'both' if len(names) > 1 else beaten}.", detail)
 
 
 def _covariates(verdict: Verdict, noun: str, covariates: Sequence[str]) -> Answer:
@@ -140,7 +141,7 @@ def _covariates(verdict: Verdict, noun: str, covariates: Sequence[str]) -> Answe
             "open",
             f"{'Yes, but' if low > 0 else 'No,'} they add less than {metric.tie_margin} to the {metric.name}.",
         ),
-        UNDECIDED: ("open", f"Too few samples to tell. They add {most} at most."),
+        UNDECIDED: ("open", f"Too few samples to tell. They add at most {most} to the {metric.name}."),
     }[_against_all(verdict, models)]
     named = joined(covariates) if 0 < len(covariates) <= _MOST_COVARIATES else "the covariates"
     detail = against(verdict, models, f"the model with the {noun}s")
@@ -151,7 +152,7 @@ def _evidence(verdict: Verdict, agreement: str) -> Answer:
     shuffles = len(verdict.rows[SHUFFLED_EVIDENCE].draws)
     controls = {
         NO_EVIDENCE: "the model without it",
-        SHUFFLED_EVIDENCE: f"the mean of {shuffles} shuffles of its genes",
+        SHUFFLED_EVIDENCE: f"the mean of {shuffles} models that got it with the gene names shuffled",
     }
     tone, headline = {
         "better": ("yes", "Yes, it beat both no evidence and shuffled evidence."),
@@ -159,7 +160,7 @@ def _evidence(verdict: Verdict, agreement: str) -> Answer:
         "tie": ("open", "No, it is a tie."),
         UNDECIDED: _TOO_FEW,
     }[_against_all(verdict, controls)]
-    detail = f"{against(verdict, controls, 'the model with the evidence')} {agreement}".strip()
+    detail = f"{against(verdict, controls, 'the model with the evidence from earlier studies')} {agreement}".strip()
     return Answer("Did the evidence help?", tone, headline, detail)
 
 
@@ -200,22 +201,5 @@ def _against_all(verdict: Verdict, rivals: dict[str, str]) -> str:
 def against(verdict: Verdict, rivals: dict[str, str], ours: str) -> str:
     """Our score, and a sentence on its lead over each rival. `ours` and the rivals' names can stand in a sentence."""
     metric = verdict.scoring.endpoint.metric
-    readings = {
-        "better": "which is more than chance explains",
-        "worse": "which is more than chance explains",
-        "tie": "which is a tie",
-        UNDECIDED: "which could be chance",
-    }
-
-    def placed(change: float, unit: str = "", ahead: str = "ahead", level: str = "level") -> str:
-        size = metric.show_change(abs(change)).lstrip("+")
-        return f"{size}{unit} {ahead if change > 0 else 'behind'}" if float(size) else level
-
-    sentences = [f"{capitalised(ours)} scores {metric.show(verdict.rows[MODEL].score.value)}."]
-    for arm, name in rivals.items():
-        lead = verdict.lead(arm)
-        middle = placed(lead.value, metric.unit, ahead="ahead of", level="level with")
-        sentences.append(
-            f"It is {middle} {name} (95% interval {placed(lead.low)} to {placed(lead.high)}), {readings[lead.outcome]}."
-        )
-    return " ".join(sentences)
+    leads = [metric.compare(verdict.lead(arm), name) for arm, name in rivals.items()]
+    return " ".join([f"{capitalised(ours)} scores {metric.show(verdict.rows[MODEL].score.value)}.", *leads])

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from knowstfm.cohort.cohort import Cohort
 from knowstfm.cohort.writing import write_table
+from knowstfm.data.species import are_simulated
 from knowstfm.graphs.index import GraphIndex
 from knowstfm.io.storage import atomic_path
 from knowstfm.study.batches import BatchScores, score_batches
@@ -60,7 +61,7 @@ def write_report(
     measured = cohort.features.drop(columns=list(cohort.covariates)).select_dtypes(np.number)
     verdict = replace(
         judge(outcomes.predictions, scoring, permuted),
-        preselected=look_preselected(measured.to_numpy(float), endpoint.memberships),
+        preselected=look_preselected(measured, endpoint.memberships),
         telltales=find_telltales(cohort, scoring, outcomes.folds),
         leak=agreement.leak if agreement else None,
     )
@@ -114,6 +115,7 @@ def write_report(
         folds=len(np.unique(outcomes.folds)),
         groups=len(set(cohort.groups)),
         held_out=held_out,
+        is_simulated=are_simulated(measured.columns),
         keeps_folds=keeps_folds(scoring, design.folds),
         leading=leading_count(cohort.features.shape[1]),
         network=links,

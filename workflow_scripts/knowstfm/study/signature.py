@@ -44,21 +44,22 @@ class SignatureStudy:
         metric, score, loss = self.metric, self.scores[self.size], self.losses[self.size]
         few = f"{self.size} {self.noun}{'s' * (self.size > 1)}"
         tone, headline = {
-            "tie": ("yes", "Yes, about as well as the whole model"),
-            "worse": ("yes", "Yes, better than the whole model"),
-            "better": ("open", "Less well than the whole model"),
-            UNDECIDED: ("open", "Perhaps as well as the whole model"),
+            "tie": ("yes", "Yes, it does about as well as the whole model"),
+            "worse": ("yes", "Yes, it does better than the whole model"),
+            "better": ("open", "It does less well than the whole model"),
+            UNDECIDED: ("open", "It may do as well as the whole model"),
         }[loss.outcome]
         if score.low <= self.scoring.chance:
-            tone, headline = "no", "Not clearly better than chance"
+            tone, headline = "no", "No, it is not clearly better than chance"
         beside = " beside the covariates" * bool(self.signature.covariates)
+        lead = Interval(-loss.value, -loss.high, -loss.low)
         detail = (
-            f"A formula of {few}{beside} scored {metric.show(score.value)} ({metric.show_range(score)}) on held-out "
-            f"samples, and the whole model {metric.show(self.whole.value)}. The difference lies between "
-            f"{metric.show_change(-loss.high)} and {metric.show_change(-loss.low)}{metric.unit}. Each fold chose its "
-            f"own {self.noun}s, and on average {self.kept_share:.0%} of them are in the final formula."
+            f"A simple formula of {few}{beside} scores {metric.show(score.value)} (95% interval "
+            f"{metric.show_range(score)}) on samples that it was not fitted on. "
+            f"{metric.compare(lead, 'the whole model')} When the {self.noun}s are chosen from part of the cohort, "
+            f"{self.kept_share:.0%} of them are those of the final formula."
         )
-        question = f"Can {few} predict it?"
+        question = f"Is a signature of {few} enough?"
         return Answer(question, tone, f"{headline}, with {metric.phrase(score.value)}.", detail)
 
     def plot(self) -> Plot:

@@ -123,7 +123,7 @@ class SurvivalEndpoint(Endpoint):
 
     def colouring(self) -> pd.Series:
         time, is_early = quantity(self.calibration_time), self.times <= self.calibration_time
-        names = [f"no event by {time}", f"event by {time}", "censored before"]
+        names = [f"no event by time {time}", f"event by time {time}", "follow-up ended earlier"]
         kinds = pd.Categorical.from_codes(np.where(is_early, 2 - self.events, 0), names)
         return pd.Series(kinds.remove_unused_categories())
 

@@ -23,7 +23,7 @@ def components(
     """
     figure = Figure(_SIZE)
     axes = figure.subplots()
-    dots: dict = {"s": 1.5 * dot_area(values), "linewidths": 0, "rasterized": len(places) > _MOST_VECTOR_DOTS}
+    dots: dict = {"s": 4 + 1.2 * dot_area(values), "linewidths": 0, "rasterized": len(places) > _MOST_VECTOR_DOTS}
     order = np.random.default_rng(0).permutation(np.flatnonzero(values.notna()))  # so that no class hides another
     missing = {"not given": PALE} if values.hasnans else {}
     axes.scatter(*places[values.isna()].T, color=PALE, **dots)

@@ -26,7 +26,8 @@ _SURE_CORRELATION = 2  # standard errors of Fisher's z
 def answer_questions(validation: Validation) -> list[Answer]:
     answers = [_holds(validation) if validation.has_contrast else _one_class(validation)]
     if validation.has_contrast:  # on one class, a model that always gives it would win
-        answers += [answer_baselines(validation.verdict), _honesty(validation)]
+        ours = "the signature" if validation.is_signature else "KnowsTFM"
+        answers += [answer_baselines(validation.verdict, ours), _honesty(validation)]
         answers += [_covariates(validation)] if LINEAR_COVARIATES in validation.rows else []
     return [*answers, _independence(validation), _adaptation(validation)]
 
@@ -126,7 +127,7 @@ def _honesty(validation: Validation) -> Answer:
         if (curve := survival_at(endpoint.values, endpoint.calibration_time)) is None:
             return Answer(question, "open", "The follow-up is too short to tell.", "Give an earlier --horizon.")
         observed = Interval(*curve[["survival", "low", "high"]])
-        words = f"It expected {{}} to reach time {quantity(endpoint.calibration_time)} without the event, and {{}} did"
+        words = f"It expected {{}} to be free of the event at time {quantity(endpoint.calibration_time)}, and {{}} were"
         too_high, too_low = "No, they are too hopeful.", "No, they are too gloomy."
     elif isinstance(endpoint, ContinuousEndpoint):
         question, stated = "Can its intervals be trusted?", COVERAGE
@@ -179,7 +180,7 @@ def _independence(validation: Validation) -> Answer:
         headline = f"Yes, {len(seen):,}, which {'was' if len(seen) == 1 else 'were'} left out."
         named = joined([f"“{name}”" for name in seen])
         return Answer(question, "open", headline, f"The values of {named} match those of training samples. {limit}")
-    detail = f"None has the values of one of the {validation.trained_on:,} training samples, even rescaled. {limit}"
+    detail = f"No sample matches any of the {validation.trained_on:,} training samples, even after rescaling. {limit}"
     return Answer(question, "yes", "None was found.", detail)
 
 
