@@ -78,7 +78,11 @@ def calculate(sheet, place):
         "SUMPRODUCT": lambda *ranges: np.prod(ranges, axis=0).sum(),
         "INDEX": lambda cells, row, column: cells[column - 1],
         "MATCH": lambda value, cells, exact: list(cells).index(value) + 1,
-        "EXP": np.exp, "SQRT": np.sqrt, "MIN": min, "MAX": max, "at": lambda place: calculate(sheet, place),
+        "EXP": np.exp,
+        "SQRT": np.sqrt,
+        "MIN": min,
+        "MAX": max,
+        "at": lambda place: calculate(sheet, place),
     }
     code = re.sub(r"\$[A-Z]+\$?\d+(:\$[A-Z]+\$?\d+)?", r"at('\g<0>')", cell.value[1:])
     code = code.replace("=", "==").replace("^", "**")

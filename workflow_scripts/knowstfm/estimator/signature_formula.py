@@ -15,7 +15,8 @@ from knowstfm.features.encoding import Encoder
 from knowstfm.features.platforms import Alignment, column_means, deviations
 
 MAX_SIZE = 100
-WEIGHT_DIGITS, INTERCEPT_DIGITS = 4, 7  # the model is rounded, so that the printed formula is all of it
+# The model is rounded, so that the printed formula is all of it. An intercept's digits count from the scores' spread.
+WEIGHT_DIGITS, INTERCEPT_DIGITS = 4, 5
 LEAST_DISTANCE, MARGIN = 2.5, 1.2  # a row is unlike beyond so many deviations, and so many times the furthest known
 
 
@@ -83,8 +84,10 @@ class LinearModel:
 
     def rounded(self, weights: np.ndarray, average: np.ndarray) -> Self:
         """With these weights, and the intercepts at which the mean training row scores `average`."""
-        weights = _to_digits(weights, WEIGHT_DIGITS)
-        intercepts = _to_digits(average - column_means(self.known) @ weights, INTERCEPT_DIGITS)
+        weights = np.vectorize(lambda weight: float(f"{weight:.{WEIGHT_DIGITS}g}"))(weights)
+        spread = (self.departures(self.table.training.rows) @ weights).std()
+        decimals = INTERCEPT_DIGITS - int(np.ceil(np.log10(spread or 1)))
+        intercepts = np.round(average - column_means(self.known) @ weights, decimals)
         return replace(self, formula=replace(self.formula, weights=weights, intercepts=intercepts))
 
     def term_names(self) -> list[Any]:
@@ -100,9 +103,13 @@ class LinearModel:
 
     def text(self) -> str:
         lines, formula = [], self.formula
+        names = [  # HLA-A is no difference, and an Entrez id no factor
+            name if level >= 0 or str(name).isidentifier() else f"`{name}`"
+            for name, level in zip(self.term_names(), formula.levels, strict=True)
+        ]
         for score, intercept, weights in zip(self.score_names(), formula.intercepts, formula.weights.T, strict=True):
-            lines.append(f"{score} = {intercept:.{INTERCEPT_DIGITS}g}")
-            terms = zip(weights, self.term_names(), strict=True)
+            lines.append(f"{score} = {intercept:z.15g}")
+            terms = zip(weights, names, strict=True)
             lines += [f"  {'-' if weight < 0 else '+'} {abs(weight):g} * {name}" for weight, name in terms]
         return "\n".join(lines)
 
@@ -193,7 +200,3 @@ def narrowed(fitted: FittedTable, positions: np.ndarray) -> SignatureTable:
         covariate_names=tuple(name for name in fitted.covariate_names if name in names),
         seems_expression=fitted.seems_expression,
     )
-
-
-def _to_digits(values: np.ndarray, digits: int) -> np.ndarray:
-    return np.vectorize(lambda value: float(f"{value:.{digits}g}"), otypes=[float])(values)

@@ -26,7 +26,7 @@ LEAST_PENALTY = 0.01
 PRIOR_AGREEMENT = 0.5  # in units of a t statistic: evidence counts a little before the rows have borne it out
 MOST_LEVELS = 20  # of one column, that may become terms
 FOLDS, MOST_CALIBRATING_ROWS = 5, 500
-GAIN_SCATTER = 1.5  # of the log of a score's gain, before any held-out row is seen
+GAIN_SCATTER, LOG_GAINS = 1.5, (-10, 5)  # of the log of a score's gain, before any held-out row is seen
 
 
 @dataclass(frozen=True)
@@ -196,6 +196,9 @@ def _gains(parts: np.ndarray, target: Target, labels: np.ndarray) -> np.ndarray:
     def cost(logs: np.ndarray) -> float:
         outputs = torch.tensordot(torch.from_numpy(np.exp(logs)), scores, 1)
         padded = torch.nn.functional.pad(outputs, (0, target.outputs - outputs.shape[1]))
-        return float(target.loss(padded[None], answers)[0].numpy() @ shares + np.square(logs / GAIN_SCATTER).sum() / 2)
+        loss = target.loss(padded[None], answers)[0].numpy() @ shares
+        if target.class_names:  # as if one label were drawn by lot, so that no mistake among few is no certainty
+            loss -= outputs.log_softmax(1).mean().item()
+        return float(loss + np.square(logs / GAIN_SCATTER).sum() / 2)
 
-    return np.exp(minimize(cost, np.zeros(2), method="L-BFGS-B", bounds=[(-8, 5)] * 2, tol=1e-7).x)
+    return np.exp(minimize(cost, np.zeros(2), method="L-BFGS-B", bounds=[LOG_GAINS] * 2, tol=1e-7).x)

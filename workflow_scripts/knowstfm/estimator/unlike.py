@@ -1,5 +1,7 @@
 """Which new rows are unlike all training rows, so that a prediction for them has nothing to go on."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
@@ -11,6 +13,7 @@ from knowstfm.features.platforms import TINY, column_means, deviations
 MOST_ROWS, MOST_COLUMNS = 2000, 2000  # evenly spaced ones stand for all
 USUAL_SHARE, MARGIN = 0.99, 1.5  # a new row may lie so many times as far out as this share of the training rows do
 LEAST_DISTANCE = 2  # in standard deviations; a dense table would otherwise flag every small step aside
+LEAST_SCATTER = 0.05  # of `Likeness`; among very even profiles, a difference can be sure and still too small to matter
 CATEGORY_DISTANCE = 1  # between two categories, in the same unit
 
 
@@ -24,7 +27,8 @@ def unlike_rows(fitted: FittedTable, reader: Reader, rows: np.ndarray) -> np.nda
     rows = fitted.without_batches(rows) if reader.alignment is None else reader.read(rows).rows
     profile, unlike = fitted.genes & fitted.is_profile, np.zeros(len(rows), bool)
     if profile.any():
-        unlike |= ~Likeness.fit(known[:, profile], fitted.strata).alike(rows[:, profile])
+        likeness = Likeness.fit(known[:, profile], fitted.strata)
+        unlike |= ~replace(likeness, scatter=likeness.scatter.clip(min=LEAST_SCATTER)).alike(rows[:, profile])
     if len(others := np.flatnonzero(~profile)):
         others = others[:: -(-len(others) // MOST_COLUMNS)]
         unlike |= _have_no_neighbour(known[:, others], rows[:, others], fitted.training.categorical[others])

@@ -67,8 +67,9 @@ class SignatureStudy:
 
         figure = accuracy_by_size(self.scores, self.size, self.whole, self.scoring.chance, self.metric, self.noun)
         caption = (
-            f"Each fold chose its own {self.noun}s and weights from its training samples, and was scored on the others. "
-            "Bars are 95% intervals. A size that is picked for looking best here will do a little worse on new samples."
+            f"Each fold chose its own {self.noun}s and weights from its training samples, and was scored on the "
+            "others. Bars are 95% intervals. A size that is picked for looking best here will do a little worse on new "
+            "samples."
         )
         if self.scoring.batches is not None:
             caption += " The batches' offsets were removed first, so a new batch needs --align."
