@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from copy import copy, deepcopy
-from dataclasses import replace
 from functools import cached_property, partial
 from os import PathLike
 from typing import Any, Self
@@ -12,30 +11,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from knowstfm.adapt.finetune import TuningJob, TuningReport, finetune_many
-from knowstfm.estimator.columns import (
-    find_covariates,
-    fit_encoder,
-    keep_columns,
-    looks_like_expression,
-    pool_evidence,
-    project_graph,
-    remove_batches,
-)
+from knowstfm.adapt.finetune import TuningReport, finetune_many
 from knowstfm.estimator.explanation import explain_readings
-from knowstfm.estimator.fitted import FittedTable, TrainingRows, find_genes
+from knowstfm.estimator.fitted import FittedTable
 from knowstfm.estimator.inputs import (
     as_pandas,
     as_table,
-    check_abilities,
-    check_outcome_is_apart,
     check_row_order,
-    check_size,
     in_fitted_order,
-    shared_model,
 )
 from knowstfm.estimator.new_cohort import (
     aligned_to,
@@ -44,15 +30,15 @@ from knowstfm.estimator.new_cohort import (
     require_enough,
     with_shared_columns,
 )
-from knowstfm.estimator.new_rows import TrainingRange, by_name, encode_new_rows
+from knowstfm.estimator.new_rows import TrainingRange, by_name, compared_rows, encode_new_rows
 from knowstfm.estimator.parameters import Parameters
+from knowstfm.estimator.preparation import prepare
 from knowstfm.estimator.reader import Reader, Reading
 from knowstfm.estimator.row_by_row import RowByRow
 from knowstfm.estimator.signature import Signature
 from knowstfm.estimator.signature_formula import fit_linear_models
 from knowstfm.estimator.storage import read_model, write_model
 from knowstfm.estimator.unlike import unlike_rows
-from knowstfm.evidence.sources import load_evidence
 from knowstfm.features.encoding import column_kinds
 from knowstfm.features.footprint import cohort_difference
 from knowstfm.features.normalisation import Measurement
@@ -304,7 +290,8 @@ class KnowsTFMEstimator(Parameters):
         if not (self.allow_shift or (self.adapted_ and not fitted.genes.any())):
             calls = None if reads_any or self.adapted_ else partial(self._calls, self._predictor)
             are_dates = np.isin(column_kinds(table)[fitted.kept], list("mM"))
-            self._range.require(rows if self.adapted_ else fitted.without_batches(rows), calls, skipped=are_dates)
+            some = compared_rows(rows)
+            self._range.require(some if self.adapted_ else fitted.without_batches(some), calls, skipped=are_dates)
         if self.adapted_:
             return iter([self._reader.read(rows)])
         if reads_any and not self.allow_shift:
@@ -361,60 +348,6 @@ class KnowsTFMEstimator(Parameters):
     def _check_settings(self, fitted: FittedTable) -> None:
         """Refuse a subclass's own settings, where they do not suit the labels."""
 
-    def _prepare(
-        self, X: Any, y: Any, measurement: Measurement | None, batches: Any
-    ) -> tuple[FittedTable, Backbone, TuningJob | None]:
-        """All of a fit that comes before tuning. It changes nothing, so a refused fit leaves the last one whole."""
-        self._check_parameters()
-        if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        X, y = as_pandas(X), as_pandas(y)
-        if sparse.issparse(X) and X.ndim == 2:
-            check_size(X)  # before it takes the memory of a dense table
-        table = as_table(X)
-        check_size(table)
-        target, labels = self._target_type.learn(y)
-        if len(table) != len(labels):
-            raise ValueError(f"X has {len(table):,} rows, but y has {len(labels):,} labels.")
-        check_row_order(X, y)
-        label_name = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else None
-        if target.class_names is None:
-            check_outcome_is_apart(table, target.to_y(labels), label_name)
-        model = shared_model(self.model, target.outputs, choose_device(self.device))
-        check_abilities(model, target, self.evidence is not None)
-        settings, are_covariates = self._tuning_settings(model), find_covariates(self.covariates, table.columns)
-        limit = self._column_limit(model, len(table), table.shape[1], int(are_covariates.sum()))
-        model.check(len(table), min(limit, table.shape[1]), target.outputs, tuning=settings is not None)
-
-        encoder, memberships = fit_encoder(table, are_covariates), target.memberships_of(labels)
-        covariates = tuple(table.columns[are_covariates])
-        numeric = ~are_covariates & ~encoder.categorical(np.arange(table.shape[1]))
-        seems_expression = measurement is None and looks_like_expression(table, encoder, np.flatnonzero(numeric))
-        if batches is not None:
-            genes = find_genes(table.columns, encoder, covariates, measurement, seems_expression)
-            check_row_order(X, as_pandas(batches))
-            movable = genes if genes.any() else numeric
-            table, batches = remove_batches(table, encoder, movable, memberships, batches)
-        evidence = None if self.evidence is None else load_evidence(self.evidence)
-        findings = [] if evidence is None else evidence.findings(table.columns[~are_covariates], target.class_names)
-        discoveries_only = self.selection == "auto" and model.weighs_all_columns
-        kept, dropped = keep_columns(table, encoder, memberships, are_covariates, findings, limit, discoveries_only)
-        graph = None if self.graph is None else project_graph(self.graph, table.columns, kept, are_covariates)
-        rows, categorical = encoder.transform(table, kept), encoder.categorical(kept)
-        training = TrainingRows(rows, labels, categorical, graph, are_covariates[kept])
-        about = measurement, label_name, covariates, seems_expression
-        fitted = FittedTable(table.columns, target, encoder, kept, dropped, training, *about)
-        if batches is not None:
-            offsets = batches.offsets.of_columns(np.isin(np.flatnonzero(movable), kept))
-            fitted = replace(fitted, batches=replace(batches, offsets=offsets))
-        if evidence is not None:
-            fitted = pool_evidence(evidence, findings, fitted, are_covariates)
-        self._check_settings(fitted)
-        if settings is None:
-            return fitted, model, None
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        return fitted, model, TuningJob.of(model.prepared(fitted.task()), settings, seed)
-
     def _adopt(self, fitted: FittedTable, model: Backbone, tuning: TuningReport | None) -> None:
         reader = Reader.fit(fitted, model)
         if set(map(type, fitted.columns.tolist())) == {str}:  # scikit-learn would take a tenth of the fit to see that
@@ -466,7 +399,7 @@ def fit_together(
     if any((each.model, each.device) != (estimators[0].model, estimators[0].device) for each in estimators):
         raise ValueError("Estimators that are fitted together need the same model and device.")
     given = zip(estimators, tables, labels, batches or [None] * len(tables), strict=True)
-    prepared = [each._prepare(X, y, measurement, its_batches) for each, X, y, its_batches in given]
+    prepared = [prepare(each, X, y, measurement, its_batches) for each, X, y, its_batches in given]
     jobs = [job for _, _, job in prepared if job is not None]
     tuned = iter(finetune_many(prepared[0][1], jobs) if jobs else ())
     for each, (fitted, model, job) in zip(estimators, prepared, strict=True):

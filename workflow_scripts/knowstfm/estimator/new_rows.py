@@ -52,7 +52,7 @@ class TrainingRange:
         `calls` predicts rows' strata. Without it, only the columns with units of their own are checked.
         """
         training, names = self.fitted.training, self.fitted.columns[self.fitted.kept]
-        rows = _some(rows)
+        rows = compared_rows(rows)
         alone = np.flatnonzero(self._have_units & ~np.asarray(skipped))
         moved = alone[columns_in_other_units(training.rows[:, alone], self.fitted.strata, rows[:, alone])]
         is_about_a_few = 0 < len(moved) < len(alone) / 4
@@ -74,7 +74,7 @@ class TrainingRange:
 
     def shift(self, rows: np.ndarray, calls: Callable[[np.ndarray], np.ndarray]) -> str | None:
         """How the columns, taken together, differ from the training rows'."""
-        rows, movable = _some(rows), self.fitted.movable
+        rows, movable = compared_rows(rows), self.fitted.movable
 
         def decides_calls() -> bool:
             known, new, aligned = self.fitted.training.rows[:, movable], rows[:, movable], rows.copy()
@@ -86,7 +86,7 @@ class TrainingRange:
 
     @cached_property
     def _profile(self) -> Profile | None:
-        by_class = _some(np.argsort(self.fitted.strata, kind="stable"))
+        by_class = compared_rows(np.argsort(self.fitted.strata, kind="stable"))
         labels = np.unique(self.fitted.strata[by_class], return_inverse=True)[1]
         return Profile.fit(self.fitted.training.rows[by_class], labels, np.flatnonzero(self.fitted.movable))
 
@@ -97,5 +97,5 @@ class TrainingRange:
         return numeric & self.fitted.training.covariates if is_wide else numeric
 
 
-def _some(rows: np.ndarray) -> np.ndarray:
+def compared_rows(rows: np.ndarray) -> np.ndarray:
     return rows[:: -(-len(rows) // MOST_COMPARED_ROWS)]

@@ -69,4 +69,4 @@ def invert(kernel: Tensor, noise: Tensor) -> Tensor:
     system = kernel.clone()
     system.diagonal(dim1=1, dim2=2).add_(noise)
     factor, failed = torch.linalg.cholesky_ex(system)
-    return torch.cholesky_inverse(factor.masked_fill_(failed.bool()[:, None, None], math.nan))
+    return torch.cholesky_inverse(factor.masked_fill_(failed.bool()[:, None, None], math.nan)).mT  # row after row

@@ -66,7 +66,7 @@ class Kernel:
         own, known, weights = (each.to(rows.precision) for each in (rows.features, support.features, weights))
         of_features = (own[:, None] * weights[:, :, None]).flatten(1, 2) @ known.mT
         linear, inner = (views @ rows.products.flatten(2)).view_as(of_features).add_(of_features).chunk(2, 1)
-        squared = (self.lengths(rows)[:, 1:].mT + self.lengths(support)[:, 1:]).sub_(inner, alpha=2).clamp_min(0)
+        squared = (self.lengths(rows)[:, 1:].mT + self.lengths(support)[:, 1:]).sub_(inner, alpha=2).relu_()
         distance = (squared + SOFT_CORNER).sqrt_()
         smooth = self.smooth * squared.clamp_max(MAX_EXPONENT).neg_().exp_()
         sharp = self.sharp * (distance * -self.decay).exp_()
@@ -131,8 +131,8 @@ class FitStatistics:
         self.variance = (solution * targets).sum((1, 2), keepdim=True).clamp_min(1e-6) / targets.shape[1]
         self.fitted = solution / self.variance.sqrt()
         # The marginal likelihood rises along any change of the matrix by its inner product with `pull`.
-        self.pull = (-inverse).baddbmm_(self.fitted, self.fitted.mT)
-        self.widening = self.pull * terms.smooth.addcdiv(terms.sharp * (kernel.decay / 2), terms.distance)
+        self.pull = (self.fitted @ self.fitted.mT).sub_(inverse)
+        self.widening = (terms.sharp / terms.distance).mul_(kernel.decay / 2).add_(terms.smooth).mul_(self.pull)
 
 
 def view_slopes(support: KernelRows, given: Tensor, fit: FitStatistics) -> Tensor:
@@ -156,10 +156,15 @@ class FeatureSlopes:
         self.stretch = (widening @ features).sub_(widening.sum(1)[..., None] * features).mul_(features).sum(1)
 
 
+def _dot(first: Tensor, second: Tensor) -> Tensor:
+    """(B, S, S) -> (B,)"""
+    return torch.einsum("bij,bij->b", first, second)
+
+
 FIT_INPUTS = Inputs[FitStatistics](  # (B,)
-    smooth_slope=lambda s: squash((s.pull * s.terms.smooth).sum((1, 2))) / 2,
-    sharp_slope=lambda s: squash((s.pull * s.terms.sharp).sum((1, 2))) / 2,
-    decay_slope=lambda s: squash((s.pull * (s.terms.sharp * s.terms.distance)).sum((1, 2))) / 2,
+    smooth_slope=lambda s: squash(_dot(s.pull, s.terms.smooth)) / 2,
+    sharp_slope=lambda s: squash(_dot(s.pull, s.terms.sharp)) / 2,
+    decay_slope=lambda s: squash(_dot(s.pull, s.terms.sharp * s.terms.distance)) / 2,
     noise_slope=lambda s: squash((s.pull.diagonal(dim1=1, dim2=2) * s.noise[..., 0]).sum(1)) / 2,
     variance=lambda s: s.variance.flatten().log() / 2,
     unspent_freedom=lambda s: (s.precision * s.noise).mean((1, 2)) * 2 - 1,
