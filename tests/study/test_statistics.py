@@ -133,7 +133,8 @@ def test_text_table_and_plot_name_the_same_winner(model, rivals, outcome, on_bas
     ours, *others = verdict.rows.values()
     assert [row.lead.outcome for row in others] == [outcome] * 4
     figure = comparison([ours, *others], ClassEndpoint.metric, verdict.chance)
-    assert [text.get_text() for text in figure.axes[1].texts] == [outcome] * 4
+    beside = {"better": "first row wins", "worse": "first row loses"}.get(outcome, outcome)
+    assert [text.get_text() for text in figure.axes[1].texts] == [beside] * 4
     if outcome in ("better", "worse"):  # a loss runs the other way
         assert (ours.others[LOG_LOSS] < others[0].others[LOG_LOSS]) == (outcome == "better")
 

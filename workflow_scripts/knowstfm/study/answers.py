@@ -72,6 +72,11 @@ class Metric:
         return f"{self.show(score)} {self.name}" if self.is_percentage else f"{self.name} {self.show(score)}"
 
 
+def standing(lead: Interval) -> str:
+    """Beside a rival's row, where a bare "better" would seem to be said of the rival."""
+    return {"better": "first row wins", "worse": "first row loses"}.get(lead.outcome, lead.outcome)
+
+
 def capitalised(words: str) -> str:
     return words[0].upper() + words[1:]
 

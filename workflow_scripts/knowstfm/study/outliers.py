@@ -39,7 +39,7 @@ def find_outliers(
     reasons |= _far_values(features.loc[:, ~are_genes].select_dtypes(np.number))
     if genes.shape[1] >= _FEWEST_GENES:
         reasons |= _many_gaps(np.isnan(genes).mean(axis=1), peers)
-    return [Outlier(int(position), str(features.index[position]), reason) for position, reason in reasons.items()]
+    return [Outlier(position, str(features.index[position]), reason) for position, reason in reasons.items()]
 
 
 def _far_profiles(genes: np.ndarray, peers: np.ndarray, groups: np.ndarray) -> dict[int, str]:
@@ -58,7 +58,7 @@ def _far_profiles(genes: np.ndarray, peers: np.ndarray, groups: np.ndarray) -> d
         if members.sum() >= _FEWEST_PEERS and (own := _limit(logs[members])) > limits[members][0]:
             usual[members], limits[members] = np.median(logs[members]), own
     ratios = np.exp(logs - usual)
-    far = sorted(np.flatnonzero(logs > limits), key=lambda position: -ratios[position])
+    far = sorted(np.flatnonzero(logs > limits).tolist(), key=lambda position: -ratios[position])
     return {at: f"Its profile lies {ratios[at]:.1f} times as far from its nearest samples as is usual." for at in far}
 
 
@@ -77,7 +77,7 @@ def _limit(logs: np.ndarray) -> float:
 
 def _far_values(numbers: pd.DataFrame) -> dict[int, str]:
     """Such as 999 for an unknown age. A positive value must stand out as a logarithm too, for many have long tails."""
-    reasons = {}
+    reasons: dict[int, str] = {}
     for name, values in zip(numbers.columns, numbers.to_numpy(float).T, strict=True):
         seen = values[~np.isnan(values)]
         if len(np.unique(seen)) < _FEWEST_VALUES:
@@ -88,7 +88,8 @@ def _far_values(numbers: pd.DataFrame) -> dict[int, str]:
             least, most = _usual_range(seen[seen > 0])
             is_far &= (values < low) | (values > most * (most / least) ** _FAR_AS_LOGS)
         usual = f"most samples have {quantity(low)} to {quantity(high)}"
-        reasons |= {at: f"Its “{name}” is {quantity(values[at])}, where {usual}." for at in np.flatnonzero(is_far)}
+        for position in np.flatnonzero(is_far).tolist():
+            reasons[position] = f"Its “{name}” is {quantity(values[position])}, where {usual}."
     return reasons
 
 
@@ -101,5 +102,5 @@ def _many_gaps(shares: np.ndarray, peers: np.ndarray) -> dict[int, str]:
     usual = pd.Series(shares).groupby(peers).transform("median").to_numpy()
     return {
         at: f"It lacks {percent(shares[at])} of the values, where {percent(usual[at])} is usual."
-        for at in np.flatnonzero(shares > usual + _EXTRA_GAPS)
+        for at in np.flatnonzero(shares > usual + _EXTRA_GAPS).tolist()
     }

@@ -22,6 +22,7 @@ from knowstfm.study.outliers import Outlier, find_outliers
 from knowstfm.study.telltales import as_numbers
 
 MOST_COLUMNS = 2000  # the genes that vary most
+_SPARE_COMPONENTS = 40  # so that the first two are right even where many are nearly as large
 _FURTHEST = 5  # standard deviations in a general table, so that one mistyped value gets no component of its own
 _LEAST_SHARE = 0.1  # of the outcome's variance or the picture's, for a column to be said to follow it
 
@@ -53,7 +54,7 @@ def survey(cohort: Cohort, endpoint: Endpoint) -> Overview:
     centred = _most_varying(cohort.features.loc[:, are_genes]) if are_genes.any() else _standardised(cohort)
     if centred.shape[1] < 2:
         return Overview(None, np.zeros(2), centred.shape[1], [], [], outliers)
-    directions, lengths, _ = randomized_svd(centred, 2, random_state=0)
+    directions, lengths, _ = randomized_svd(centred, 2, n_oversamples=_SPARE_COMPONENTS, random_state=0)
     components = (directions * lengths).astype(float)
 
     own = f"It accounts for {percent(_explained(endpoint.memberships, components))} of the spread in this picture."

@@ -10,7 +10,7 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from knowstfm.io.storage import atomic_path
-from knowstfm.study.answers import joined, percent, points
+from knowstfm.study.answers import joined, percent, points, standing
 
 _DOTS_PER_INCH = 200  # of the parts that are pictures
 
@@ -18,7 +18,8 @@ _DOTS_PER_INCH = 200  # of the parts that are pictures
 def render(template: str, **values: Any) -> str:
     """`template` is a path below this package. Every value is escaped, so users' names stay text."""
     templates = Environment(loader=PackageLoader("knowstfm.study", "."), autoescape=True, undefined=StrictUndefined)
-    templates.filters |= {"joined": joined, "percent": percent, "points": points, "count": "{:,.0f}".format}
+    templates.filters |= {each.__name__: each for each in (joined, percent, points, standing)}
+    templates.filters["count"] = "{:,.0f}".format
     return templates.get_template(template).render(**values)
 
 

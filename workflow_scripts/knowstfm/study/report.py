@@ -99,7 +99,7 @@ def write_report(
         agreement.summary if agreement else "",
         batches,
         cohort.covariates,
-        small and small.answer,
+        small.answer if small else None,
     )
     page = render(
         "report.html.jinja",

@@ -104,16 +104,25 @@ class ClassEndpoint(Endpoint):
         from knowstfm.study.figures.classes import calibration, confusion, precision_recall, roc
 
         words = {
-            roc: ("ROC", "Each class against the rest. The dashed line is chance."),
-            precision_recall: ("Precision and recall", "Dashed lines are each class's share of the cohort."),
+            roc: (
+                "ROC curves",
+                "How many of a class are found, against how many of the other samples are wrongly included, as the "
+                "cut-off moves. The dashed line is chance.",
+            ),
+            precision_recall: (
+                "Precision and recall",
+                "How many calls of a class are right, against how many of that class are found. Dashed lines are "
+                "each class's share of the cohort.",
+            ),
             calibration: (
                 "Calibration",
-                "Honest probabilities lie on the dashed line. Classes are weighted equally, and larger dots hold more "
-                "samples.",
+                "If the probabilities can be trusted, the dots lie on the dashed line. Classes are weighted equally, "
+                "and larger dots hold more samples.",
             ),
             confusion: (
-                "Confusion",
-                f"Samples{', averaged over the repeats' * (len(forecasts) > 1)}. Shades are shares of a row.",
+                "Right and wrong calls",
+                f"Numbers of samples{', averaged over the repeats' * (len(forecasts) > 1)}. Shades are shares of a "
+                "row.",
             ),
         }
         return {draw.__name__: Plot(draw(forecasts, self.values, self.classes), *words[draw]) for draw in words}

@@ -43,7 +43,8 @@ def network(graph: nx.Graph, directions: list[str]) -> Figure:
         axes.add_collection(LineCollection(ends, colors=colour, linewidths=width))
     nodes = pd.DataFrame([graph.nodes[name] for name in place])
     shades = [colours.get(direction, GREY) for direction in nodes["direction"]]
-    axes.scatter(*np.transpose(list(place.values())), s=25 + 90 * nodes["stability"], c=shades, zorder=3)
+    across, up = np.transpose(list(place.values()))
+    axes.scatter(across, up, 25 + 90 * nodes["stability"], shades, zorder=3)
     for name, (x, y) in place.items():
         turn, side = np.degrees(angles[name]) + 180 * (x < 0), "right" if x < 0 else "left"
         axes.text(1.08 * x, 1.08 * y, short(name), rotation=turn, rotation_mode="anchor", ha=side, va="center", size=8)

@@ -27,17 +27,18 @@ def components(
     order = np.random.default_rng(0).permutation(np.flatnonzero(values.notna()))  # so that no class hides another
     missing = {"not given": PALE} if values.hasnans else {}
     axes.scatter(*places[values.isna()].T, color=PALE, **dots)
+    across, up = places[order].T
     if isinstance(values.dtype, pd.CategoricalDtype):
         colours = colours_of(values.cat.categories)
-        axes.scatter(*places[order].T, c=[colours[name] for name in values.iloc[order]], alpha=0.85, **dots)
+        axes.scatter(across, up, c=[colours[name] for name in values.iloc[order]], alpha=0.85, **dots)
         legend_above(figure, colours | missing)
     else:
-        bar = figure.colorbar(axes.scatter(*places[order].T, c=values.iloc[order], **dots), location="top", shrink=0.6)
+        bar = figure.colorbar(axes.scatter(across, up, c=values.iloc[order], **dots), location="top", shrink=0.6)
         if any(ends):
             bar.set_ticks([values.min(), values.max()], labels=list(map(short, ends)))
     for number, position in enumerate(outliers[:_MOST_RINGS], 1):
         axes.plot(*places[position], "o", markersize=9, markerfacecolor="none", color="black", markeredgewidth=0.8)
         axes.annotate(str(number), places[position], (5, 4), textcoords="offset points", fontsize=8)
-    across, up = (f"PC{number} ({percent(share)} of the variance)" for number, share in enumerate(shares, 1))
-    axes.set(xlabel=across, ylabel=up, xticks=[], yticks=[])
+    first, second = (f"PC{number} ({percent(share)} of the variance)" for number, share in enumerate(shares, 1))
+    axes.set(xlabel=first, ylabel=second, xticks=[], yticks=[])
     return figure

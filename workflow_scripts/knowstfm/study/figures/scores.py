@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from knowstfm.study.answers import Metric
+from knowstfm.study.answers import Metric, standing
 from knowstfm.study.batches import BatchScore
 from knowstfm.study.figures.style import BLUE, GREY, WIDE, short
 from knowstfm.study.scoring import Row
@@ -23,7 +23,7 @@ def comparison(rows: Sequence[Row], metric: Metric, chance: float) -> Figure:
                 axes.plot([interval.low, interval.high], [place, place], color=colour, linewidth=2)
                 axes.plot(interval.value, place, "o", color=colour)
         if row.lead is not None:
-            leads.annotate(row.lead.outcome, (1.02, place), xycoords=leads.get_yaxis_transform(), va="center")
+            leads.annotate(standing(row.lead), (1.02, place), xycoords=leads.get_yaxis_transform(), va="center")
         scores.plot(row.draws, [place] * len(row.draws), "|", color="black", markersize=9)
     scores.set_yticks(range(len(rows)), [row.title for row in rows])
     scores.set(ylim=(len(rows) - 0.5, -0.5), xlabel=f"{metric.title} (dashed: chance)")
