@@ -9,7 +9,7 @@ from knowstfm.cli import main
 
 README = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
 # `make demo` runs the same study at its full size.
-SHORTER = ["--repeats", "1", "--shuffles", "2", "--permutations", "19"]
+SHORTER = ["--repeats", "1", "--shuffles", "3", "--permutations", "19"]
 
 
 def blocks(language):
