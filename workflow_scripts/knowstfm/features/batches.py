@@ -62,16 +62,15 @@ def _credible_effects(centred: np.ndarray, labels: np.ndarray, members: list[np.
     inverse = np.linalg.inv(labels.T @ labels + RIDGE * np.eye(labels.shape[1]))
     squares = np.square(centred).sum(axis=0)
 
-    def strengths(labels: np.ndarray) -> np.ndarray:
-        products = labels.T @ centred
-        return (inverse @ products * products).sum(axis=0) / (squares + typical(squares))
-
-    def as_strong(others: np.ndarray) -> np.ndarray:
-        return len(others) - np.searchsorted(np.sort(others), found * (1 - 1e-6))
-
-    rng, found, by_chance, shuffled = np.random.default_rng(0), strengths(labels), 0, labels.copy()
-    for _ in range(SHUFFLES):
+    rng, orders = np.random.default_rng(0), np.repeat(labels[None], 1 + SHUFFLES, axis=0)  # the first is the real one
+    for shuffled in orders[1:]:
         for each in members:
             shuffled[each] = rng.permutation(labels[each])
-        by_chance = np.maximum(by_chance, as_strong(strengths(shuffled)))
-    return inverse @ labels.T @ centred * (1 - by_chance / as_strong(found)).clip(min=0)
+    products = np.tensordot(orders, centred, (1, 0))  # (orders, K, C)
+    strengths = (inverse @ products * products).sum(axis=1) / (squares + typical(squares))
+    ranked = np.sort(strengths, axis=1)
+    # The most genes that any shuffle has above a strength are those of the shuffles' highest at each rank.
+    by_chance, found = (
+        len(each) - np.searchsorted(each, strengths[0] * (1 - 1e-6)) for each in (ranked[1:].max(axis=0), ranked[0])
+    )
+    return inverse @ products[0] * (1 - by_chance / found).clip(min=0)

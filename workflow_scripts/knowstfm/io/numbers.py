@@ -73,8 +73,8 @@ class DecimalVotes:
 
     def add(self, cells: Cells, width: int) -> None:
         point, comma = (cells.like(_pattern(mark)) for mark in ("point", "comma"))
-        self.point += np.count_nonzero(point & ~comma)
-        self.comma += np.count_nonzero(comma & ~point)
+        self.point += int(np.count_nonzero(point & ~comma))
+        self.comma += int(np.count_nonzero(comma & ~point))
         if self.point or self.comma:
             return
         if (ambiguous := cells.like(_AMBIGUOUS).reshape(-1, width)).any():

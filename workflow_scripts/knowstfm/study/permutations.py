@@ -48,12 +48,13 @@ def _scores(cohort: Cohort, graph: GraphIndex | None, design: Design, numbers: r
         return real if number == REAL_LABELS else replace(real, endpoint=replace(real.endpoint, values=values))
 
     line = int(sys.stderr.isatty())  # below the bar of the job that runs beside this one
-    with tqdm(desc="Permuted labels", total=len(numbers), unit="permutation", mininterval=1, position=line) as bar:
+    total = len(numbers) - (REAL_LABELS in numbers)
+    with tqdm(desc="Permuted labels", total=total, unit="permutation", mininterval=1, position=line) as bar:
         for together in _sets(numbers, shares_work=kept is not None and not design.may_tune):
             scorings = list(map(permuted, together))
             splits = splits_of(fitter.assign(scorings[0], repeat=0) if kept is None else kept, 0)
             by_fold = [Fold(fitter, split).predict_each(scorings) for split in splits]
-            bar.update(len(together))
+            bar.update(len(together) - (REAL_LABELS in together))
             for scoring, *predictions in zip(scorings, *by_fold, strict=True):
                 yield scoring.estimate(pooled(splits, predictions)).value
 

@@ -76,7 +76,7 @@ def _candidates(cohort: Cohort, endpoint: Endpoint) -> Iterator[tuple[str, np.nd
             for block in column_blocks(numbers)
         ]
     )
-    best = set(np.argsort(-shares, axis=1)[:, :_CANDIDATES].ravel())
+    best = set(np.argsort(-shares, axis=1)[:, :_CANDIDATES].ravel().tolist())
     if numbers.shape[1] <= _FEW_FEATURES:  # codes need not rise with the outcome
         best |= {at for at in range(numbers.shape[1]) if _is_coded(numbers.iloc[:, [at]].to_numpy(float))}
     are_genes = cohort.measurement.are_genes(numbers.columns)
