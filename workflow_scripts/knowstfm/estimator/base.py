@@ -358,7 +358,7 @@ class KnowsTFMEstimator(Parameters):
         self._table, self._reader, self._predictor = fitted, reader, reader.predictor
         self._range, self._row_by_row = TrainingRange(fitted), RowByRow(fitted, model, reader)
         self.cohort_notes_: list[str] = []
-        vars(self).pop("model_", None)
+        self.__dict__.pop("model_", None)
         self.measurement_, self._model, self.tuning_ = fitted.measurement, model, tuning
         self.n_steps_ = tuning.steps if tuning else 0
         self.selected_features_ = fitted.columns[fitted.kept].to_numpy()

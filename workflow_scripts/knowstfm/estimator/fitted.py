@@ -158,7 +158,7 @@ class FittedTable:
             graph = torch.sparse_coo_tensor(
                 F.pad(ends, (0, 0, 1, 0)), ones, shape, is_coalesced=True, check_invariants=False
             )
-        rows = torch.from_numpy(np.require(training.rows, requirements="CW"))[None]  # shared, not copied
+        rows = torch.from_numpy(np.require(training.rows, requirements=("C", "W")))[None]  # shared, not copied
         labels, categorical = torch.tensor(training.labels)[None], torch.tensor(training.categorical)[None]
         task = Task(rows, labels, rows[:, :0], self.target, graph, categorical)
         if training.evidence is not None:

@@ -67,7 +67,7 @@ def write_model(
         "tuning": tuning and asdict(tuning),
         "backbone": backbone,
     }
-    tensors = {name: torch.from_numpy(np.require(array, requirements="CW")) for name, array in arrays.items()}
+    tensors = {name: torch.from_numpy(np.require(array, requirements=("C", "W"))) for name, array in arrays.items()}
     tensors |= {BACKBONE + name: weight for name, weight in weights.items()}
     write_tensors(path, tensors, HEADER_KEY, header, plain)
 
