@@ -3,15 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-import torch.nn.functional as F
 from knowstfm import build_backbone
 from knowstfm.estimator.inputs import DEFAULT_WEIGHTS
 from knowstfm.models.checkpoint import load_backbone
 from knowstfm.models.kernelnet import kernel
 from knowstfm.models.task import Task
 from knowstfm.priors.default import sample
-from knowstfm.priors.default.episodes import FAMILIES
 from knowstfm.targets.classes import ClassTarget
+from knowstfm.targets.continuous import ContinuousTarget
 from torch.testing import assert_close
 
 
@@ -61,8 +60,8 @@ def test_the_solve_agrees_with_a_plain_one_and_with_leaving_rows_out(network):
     weights = fit.kernel.weights.detach().requires_grad_()
     design, noise = replace(fit.kernel, weights=weights), torch.full((1, 30, 1), 0.3, dtype=torch.float64)
     targets = torch.randn(1, 30, 3, generator=torch.Generator().manual_seed(0), dtype=torch.float64)
-    unscored = kernel.KernelRows(fit.support.features, fit.support.products[:, :-1], fit.support.norms[:, :-1])
-    solved = kernel.solve(design, unscored, fit.given, targets, noise, final=True)
+    unscored, given = replace(fit.support, features=fit.support.features[..., :-3]), fit.support.features[..., -3:]
+    solved = kernel.solve(design, unscored, given, targets, noise, final=True)
 
     matrix = design(fit.support, fit.support)[0][0]
     system = matrix + 0.3 * torch.eye(30)
@@ -79,17 +78,22 @@ def test_the_solve_agrees_with_a_plain_one_and_with_leaving_rows_out(network):
 
 def test_no_parameter_is_dead(network):
     network.zero_grad()
-    network(random_task(0))[..., 0].sum().backward()
+    task, first = random_task(0), (torch.arange(90) < 3)[None]
+    evidence = torch.randn(1, 5, 90, generator=torch.Generator().manual_seed(0)).double().abs()
+    everything = {"evidence": evidence, "covariates": first, "other_platform": True}
+    endpoint = replace(task, target=ContinuousTarget(), labels=task.support[..., 5].nan_to_num(0))
+    for each in (task, replace(task, **everything), endpoint):
+        network(each)[..., :2].square().sum().backward()
     assert [name for name, each in network.named_parameters() if each.grad is None or not each.grad.any()] == []
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", ["records", "pathways", "markers", "measured records", "next cohort"])
 def test_pretraining_beats_the_untrained_network_on_new_tasks(family):
     torch.manual_seed(0)
     episodes = [sample(np.random.default_rng([1, index]), 2, family) for index in range(12)]
 
     def loss(model):
-        return sum(F.cross_entropy(model.predict(each.task).mT, each.answers) for each in episodes)
+        return sum(each.loss(model.predict(each.task)).mean() for each in episodes)
 
     assert loss(load_backbone(DEFAULT_WEIGHTS)) < loss(build_backbone("kernelnet"))
 

@@ -9,6 +9,7 @@ from knowstfm.features.platforms import column_means, deviations, typical
 
 MIN_ROWS_FOR_GAIN = 8
 SHUFFLES = 39
+COMPARED_GENES = 2000  # evenly spaced ones stand for all
 RIDGE = 1e-3  # of the class effects, which batches of one class leave open
 
 
@@ -53,8 +54,13 @@ class BatchOffsets:
 
     def nearest(self, rows: np.ndarray) -> np.ndarray:
         """The batch whose means each row is closest to."""
-        distances = [np.ma.masked_invalid(np.abs(rows - each)).mean(axis=1) for each in self.centres]
-        return np.ma.stack(distances).filled(np.inf).argmin(axis=0)
+        some = slice(None, None, -(-rows.shape[1] // COMPARED_GENES))
+        rows, distances = np.ascontiguousarray(rows[:, some]), []
+        for centre in self.centres[:, some]:
+            gaps = np.abs(rows - centre)
+            shared = (~np.isnan(gaps)).sum(axis=1)
+            distances.append(np.where(shared > 0, np.nansum(gaps, axis=1) / shared.clip(min=1), np.inf))
+        return np.argmin(distances, axis=0)
 
 
 def _credible_effects(centred: np.ndarray, labels: np.ndarray, members: list[np.ndarray]) -> np.ndarray:

@@ -53,15 +53,15 @@ def with_quantiles(rows: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
     """Each row's values replaced by the quantiles of their ranks. Ties, such as zero counts, share their mean."""
     result = np.full(rows.shape, np.nan, quantiles.dtype)
     for row, replaced in zip(np.ascontiguousarray(rows), result, strict=True):
-        measured = np.flatnonzero(~np.isnan(row))
-        order, values = measured[row[measured].argsort()], quantiles
-        if not len(order):
-            continue
-        if len(order) < len(row):
+        order, values = row.argsort(), quantiles  # gaps come last
+        if np.isnan(row[order[-1]]):
+            order = order[: np.count_nonzero(~np.isnan(row))]
             values = np.interp(np.linspace(0, len(row) - 1, len(order)), np.arange(len(row)), quantiles)
-        starts = np.flatnonzero(np.diff(row[order], prepend=-np.inf))
-        sizes = np.diff(starts, append=len(order))
-        replaced[order] = np.repeat(np.add.reduceat(values, starts) / sizes, sizes)
+        ordered = row[order]
+        if (ties := ordered[1:] == ordered[:-1]).any():
+            runs = np.concatenate([[0], np.cumsum(~ties)])
+            values = (np.bincount(runs, values) / np.bincount(runs))[runs]
+        replaced[order] = values
     return result
 
 
