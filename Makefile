@@ -41,7 +41,7 @@ demo: $(INSTALLED)
 	@echo; echo "Open the report: $(DEMO)/study/report.html"
 
 test: lint
-	$(VENV)/bin/pytest
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(INSTALLED)
 	$(VENV)/bin/ruff check

@@ -17,7 +17,7 @@ priors:
   tabicl_small: {generator: tabicl, features: [5, 60], rows: 300, max_classes: 8, dump: {tables: 4000, batch: 4, seed: 2402}}
   tabicl_big: {generator: tabicl, features: [40, 200], rows: 300, max_classes: 8, dump: {tables: 8000, batch: 4, seed: 2402}}
   default: {generator: default}
-  default_one_cohort: {generator: default, mixture: one_cohort}
+  default_all: {generator: default, mixture: all} # with other platforms, evidence and endpoints, for KernelNet alone
   erdos_renyi: {generator: graph, weights: {erdos_renyi: 1}}
   ba_hierarchical: {generator: graph, weights: {ba_hierarchical: 1}}
   ba_random: {generator: graph, weights: {ba_random: 1}}
@@ -52,9 +52,9 @@ models:
   nanotabpfn-small-small: {label: "NanoTabPFN small-prior, small", backbone: nanotabpfn-small, prior: tabicl_small, recipe: paper}
   default: {label: Default model, backbone: kernelnet, weights: default, reads_graph: true}
   default-first-stage:
-    {label: "Default model, first stage", backbone: kernelnet, settings: {one_cohort_only: true}, prior: default_one_cohort, recipe: default, reads_graph: true}
+    {label: "Default model, first stage", backbone: kernelnet, prior: default, recipe: default, reads_graph: true}
   default-again:
-    {label: "Default model, pretrained again", backbone: kernelnet, start: default-first-stage, prior: default, recipe: default_second_stage, reads_graph: true}
+    {label: "Default model, pretrained again", backbone: kernelnet, start: default-first-stage, prior: default_all, recipe: default_second_stage, reads_graph: true}
   tabicl-v2: {label: TabICL v2, backbone: tabicl-v2, weights: models/tabicl-v2.safetensors, package: tabicl}
   tabpfn-v2.6: {label: TabPFN v2.6, backbone: tabpfn-v2.6, weights: models/tabpfn-v2.6.safetensors, package: tabpfn}
 

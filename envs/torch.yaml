@@ -13,6 +13,7 @@ dependencies:
       - jinja2==3.1.6
       - jsonschema==4.26.0
       - lifelines==0.30.3
+      - openpyxl==3.1.5
       - matplotlib==3.11.2
       - narwhals==2.31.0
       - networkx==3.6.1

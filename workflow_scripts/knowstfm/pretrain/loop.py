@@ -57,6 +57,8 @@ def pretrain_backbone(
     """
     plan = build_recipe(**recipe)
     torch.manual_seed(plan.seed)
+    if backbone == "kernelnet":  # so that it is never asked for what its prior does not hold
+        settings = {"one_cohort_only": prior.get("mixture") != "all", **settings}
     model = build_backbone(backbone, **settings)
     if start:
         model.load_state_dict(load_backbone(start).state_dict())
@@ -64,7 +66,7 @@ def pretrain_backbone(
         prior = {**prior, **read_record(tuned)}
     if prior["generator"] == "default" and model.max_classes is not None:
         # That prior draws whole transcriptomes, which only the default backbone can read.
-        prior = {"max_columns": model.max_columns, "max_classes": model.max_classes, "mixture": "one_cohort", **prior}
+        prior = {"max_columns": model.max_columns, "max_classes": model.max_classes, **prior}
     source = {"generator": "file", "path": dump} if dump else prior
     metadata = {"backbone": backbone, "prior": dict(prior), "code": code}
     if start:

@@ -25,6 +25,9 @@ def dump_prior(prior: Prior, path: str | PathLike[str], tables: int, batch: int,
         for index in trange(batches, desc="prior dump", unit="batch", mininterval=1):
             wanted = min(batch, tables - index * batch)
             episode = prior(Draw(seed, index, batches, wanted))
+            task = episode.task
+            if task.target.kind != "classes" or task.evidence is not None or task.other_platform:
+                raise ValueError("A dump holds plain tables of classes alone. With `mixture: all`, leave `dump` out.")
             if len(episode.answers) != wanted:
                 raise ValueError(
                     f"The prior drew {len(episode.answers)} tables when asked for {wanted}, and a dump needs full "

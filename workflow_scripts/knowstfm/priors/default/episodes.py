@@ -59,7 +59,7 @@ class DrawnTable:
     cohort: np.ndarray | None = None
 
 
-def sample(rng: Generator, tables: int, family: str | None = None, mixture: str = "all") -> Episode:
+def sample(rng: Generator, tables: int, family: str | None = None, mixture: str = "one_cohort") -> Episode:
     """Up to `tables` tables of one random shape."""
     shape = draw_shape(rng, FAMILIES[family or one_of(rng, MIXTURES[mixture])])
     drawn = [draw_table(rng, shape) for _ in range(int(np.clip(round(EPISODE_WORK / shape.work), 1, tables)))]
