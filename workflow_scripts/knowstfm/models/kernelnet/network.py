@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from knowstfm.models.backbone import Backbone
-from knowstfm.models.kernelnet import basis, survey
+from knowstfm.models.kernelnet import basis, broad, survey
+from knowstfm.models.kernelnet.broad import BroadRidge
 from knowstfm.models.kernelnet.endpoints import EndpointReadout
 from knowstfm.models.kernelnet.kernel import RidgeFit
 from knowstfm.models.kernelnet.predictor import KernelPredictor, column_budget
@@ -42,6 +43,7 @@ class Context:
     fits: list[RidgeFit]
     target: Target
     labels: Tensor
+    broad: BroadRidge | None = None  # a fitted model has it; pretraining and tuning leave the network to itself
 
     def slim(self) -> "Context":
         """Without the (S, S) matrices that queries never read."""
@@ -112,9 +114,22 @@ class KernelNet(Backbone):
             encoded = encoded.emphasised(emphasis, context.table.focus)
         rows = context.table.compare(encoded, context.views)
         readout = self.endpoint_readout if context.table.is_endpoint else self.readout
-        return context.target.from_standard(readout(context.summary, context.fits, context.table, rows), context.labels)
+        outputs = readout(context.summary, context.fits, context.table, rows)
+        if context.broad is not None:
+            outputs = context.broad.blend(outputs, context.broad.of_rows(encoded.scores))
+        return context.target.from_standard(outputs, context.labels)
+
+    def fitted_context(self, task: Task) -> Context:
+        """`study`, with all that a fitted model needs and no more."""
+        context = self.study(task).slim()
+        if not context.table.is_endpoint or task.support.shape[2] < broad.MIN_COLUMNS:
+            return context
+        means = self.endpoint_readout.left_out(context.summary, context.fits, context.table)[..., :1]
+        return replace(context, broad=BroadRidge.fit(context.table, task.covariates, means))
 
     def left_out_outputs(self, context: Context) -> Tensor:
         """An endpoint's outputs for the support rows, each as if it had been left out of the ridge."""
         outputs = self.endpoint_readout.left_out(context.summary, context.fits, context.table)
+        if context.broad is not None:
+            outputs = context.broad.blend(outputs, context.broad.left_out)
         return context.target.from_standard(outputs, context.labels)

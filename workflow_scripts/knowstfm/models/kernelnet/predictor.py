@@ -62,14 +62,14 @@ class KernelPredictor(Predictor):
 
     def study(self, task: Task) -> list[tuple[Tensor, "Context"]]:
         """Shares (B, 1, 1) and contexts. A graph counts as far as the rows bear it out, or tuning vouched for it."""
-        context = self.model.study(task).slim()
+        context = self.model.fitted_context(task)
         tests = PER_TABLE.split(context.table.per_table, 1)["graph_tests"]
         share = credibility(tests).double()[:, None, None]
         is_vouched = task.graph is None or any(slot.state_dict() for slot in self.model.graph_slots())
         share = share.masked_fill((share > FULL_CREDIBILITY) | is_vouched, 1)
         if (share == 1).all():
             return [(share, context)]
-        return [(share, context), (1 - share, self.model.study(replace(task, graph=None)).slim())]
+        return [(share, context), (1 - share, self.model.fitted_context(replace(task, graph=None)))]
 
     @torch.no_grad()
     def outputs(self, rows: np.ndarray) -> Tensor:
