@@ -11,6 +11,7 @@ from torch import Tensor
 
 from knowstfm.models.backbone import Predictor
 from knowstfm.models.kernelnet.neighbours import credibility
+from knowstfm.models.kernelnet.signature import evidence_credibility
 from knowstfm.models.kernelnet.survey import PER_TABLE
 from knowstfm.models.task import Task, with_gradients
 from knowstfm.targets.classes import ClassTarget
@@ -25,6 +26,7 @@ QUERY_CELLS, MIN_QUERY_ROWS = 4_000_000, 100  # in one pass
 CELLS_PER_SUPPORT_ROW, CELLS_PER_CLASS = 4, 64  # roughly what a query row takes, besides its columns
 RELABELLED_CELLS, CELLS_PER_COLUMN, CELLS_PER_PAIR = 40_000_000, 100, 80  # in one pass over many labellings
 FULL_CREDIBILITY = 0.99  # above it, a pass without the graph would change too little to be worth its time
+FULL_EVIDENCE_CREDIBILITY = 0.9
 MOST_EXACT_COLUMNS = 1000  # in a wider table, what spans all columns is float32
 
 _frozen: WeakKeyDictionary["KernelNet", tuple[Tensor, dict[torch.dtype, "KernelNet"]]] = WeakKeyDictionary()
@@ -61,15 +63,22 @@ class KernelPredictor(Predictor):
             self.correction = task.labels[0].bincount().double().log()
 
     def study(self, task: Task) -> list[tuple[Tensor, "Context"]]:
-        """Shares (B, 1, 1) and contexts. A graph counts as far as the rows bear it out, or tuning vouched for it."""
+        """Shares (B, 1, 1) and contexts. Knowledge counts as far as the rows bear it out, or tuning vouched for it."""
         context = self.model.fitted_context(task)
-        tests = PER_TABLE.split(context.table.per_table, 1)["graph_tests"]
-        share = credibility(tests).double()[:, None, None]
+        tests = PER_TABLE.split(context.table.per_table.double(), 1)
+        of_graph, of_evidence = credibility(tests["graph_tests"]), evidence_credibility(tests["evidence"])
         is_vouched = task.graph is None or any(slot.state_dict() for slot in self.model.graph_slots())
-        share = share.masked_fill((share > FULL_CREDIBILITY) | is_vouched, 1)
-        if (share == 1).all():
-            return [(share, context)]
-        return [(share, context), (1 - share, self.model.fitted_context(replace(task, graph=None)))]
+        of_graph = of_graph.masked_fill((of_graph > FULL_CREDIBILITY) | is_vouched, 1)
+        of_evidence = of_evidence.masked_fill((of_evidence > FULL_EVIDENCE_CREDIBILITY) | (task.evidence is None), 1)
+        studied = [((of_graph * of_evidence)[:, None, None], context)]
+        for share, without in [
+            ((1 - of_graph) * of_evidence, replace(task, graph=None)),
+            (of_graph * (1 - of_evidence), replace(task, evidence=None)),
+            ((1 - of_graph) * (1 - of_evidence), replace(task, graph=None, evidence=None)),
+        ]:
+            if share.any():
+                studied.append((share[:, None, None], self.model.fitted_context(without)))
+        return studied
 
     @torch.no_grad()
     def outputs(self, rows: np.ndarray) -> Tensor:

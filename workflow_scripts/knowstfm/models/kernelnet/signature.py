@@ -10,6 +10,8 @@ from knowstfm.features.effects import ClassMembers, ColumnEffects, root_mean_squ
 from knowstfm.models.kernelnet.inputs import Inputs, squash
 
 FIRST_TRUST, PRIOR_AGREEMENT = 0.5, 0.5  # untrained, a signature counts by half once the rows agree with it
+# Of a logistic regression that tells true evidence from its shuffle, on simulated studies of 6 to 30 rows.
+CREDIBILITY_SLOPES = {"coherence": 0.5, "columns_matter_z": 0.6, "columns_vary_z": 1.4, "columns_agree_z": 0.4}
 
 
 class EvidenceStatistics:
@@ -77,3 +79,10 @@ EVIDENCE_TESTS = Inputs[EvidenceStatistics](  # (B,)
     columns_matter_z=lambda s: s.weighted_z(s.excess),
     columns_vary_z=lambda s: s.weighted_z(s.relative_spread - s.relative_spread.mean(1, keepdim=True)),
 )
+
+
+def evidence_credibility(tests: Tensor) -> Tensor:
+    """From 0 to 1, how far the EVIDENCE_TESTS (B, ...) show that it names the right genes, whichever way it points."""
+    named = EVIDENCE_TESTS.split(tests, 1)
+    named["columns_agree_z"] = named["columns_agree_z"].abs()
+    return (torch.stack([slope * named[name][:, 0] for name, slope in CREDIBILITY_SLOPES.items()]).sum(0) - 1).sigmoid()
