@@ -44,13 +44,15 @@ panels:
   graph_label: the PrimeKG stand-in
   selections: [top50_rnd50]
   models: &models [nanotabicl-quarter, default]
-  exceptions: [&one_seed {models: [nanotabicl-quarter], seeds: [0]}]
+  exceptions:
+    - &one_seed {models: [nanotabicl-quarter], seeds: [0]}
+    - &one_tuned_seed {models: [default], arms: [full, lora, knowstfm, random_graph, shuffled_map, diagonal, llm_graph], seeds: [0]}
 
 general:
   models: *models
   arms: [zero_shot, full, lora, random_graph, llm_graph, knowstfm]
   tuning: {max_steps: 100}
-  exceptions: &larger_tables [*one_seed, {models: [default], tuning: {max_steps: 10}}]
+  exceptions: &larger_tables [*one_seed, *one_tuned_seed, {models: [default], tuning: {max_steps: 10}}]
 
 networks:
   models: *models
