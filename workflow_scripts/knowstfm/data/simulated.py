@@ -23,7 +23,10 @@ class Simulation:
     pathway_size: int = 12
     planted: int = 3  # pathways whose activity depends on the class
     effect: float = 1.5  # distance between class means, in standard deviations of a pathway's activity
-    loadings: Sequence[float] = (0.4, 0.9)  # the range of how far a gene follows its pathway, against its own noise of 1
+    loadings: Sequence[float] = (
+        0.4,
+        0.9,
+    )  # the range of how far a gene follows its pathway, against its own noise of 1
 
     def __post_init__(self) -> None:
         if self.pathways * self.pathway_size > self.genes or self.planted > self.pathways:
@@ -50,7 +53,9 @@ def simulate_panel(seed: int, simulation: Simulation | None = None) -> pd.DataFr
         activity[:, pathway] += plan.effect * rng.permutation(plan.classes)[labels]
     values = rng.normal(size=(plan.samples, plan.genes))
     members = plan.pathways * plan.pathway_size
-    values[:, :members] += activity.repeat(plan.pathway_size, axis=1) * rng.uniform(plan.loadings[0], plan.loadings[1], members)
+    values[:, :members] += activity.repeat(plan.pathway_size, axis=1) * rng.uniform(
+        plan.loadings[0], plan.loadings[1], members
+    )
     values = rng.uniform(5, 11, plan.genes) + values * rng.uniform(0.3, 0.8, plan.genes)
     samples = [f"simulated-{sample:03d}" for sample in range(plan.samples)]
     features = pd.DataFrame(values.astype("float32"), index=samples, columns=plan.names)

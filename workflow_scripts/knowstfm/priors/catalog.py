@@ -34,7 +34,9 @@ def write_dump(entry: Mapping[str, Any], path: str | PathLike[str]) -> None:
     dump_prior(build_prior(entry), path, **entry["dump"])
 
 
-def _default_prior(draw: Draw, max_columns: float = inf, max_classes: float = inf, mixture: str = "one_cohort") -> Episode:
+def _default_prior(
+    draw: Draw, max_columns: float = inf, max_classes: float = inf, mixture: str = "one_cohort"
+) -> Episode:
     """Draws again until the tables are within the limits."""
     from knowstfm.priors.default import sample
 
