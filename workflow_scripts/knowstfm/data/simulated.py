@@ -23,10 +23,7 @@ class Simulation:
     pathway_size: int = 12
     planted: int = 3  # pathways whose activity depends on the class
     effect: float = 1.5  # distance between class means, in standard deviations of a pathway's activity
-    loadings: Sequence[float] = (
-        0.4,
-        0.9,
-    )  # the range of how far a gene follows its pathway, against its own noise of 1
+    loadings: Sequence[float] = (0.4, 0.9)  # the range of how far a gene follows its pathway, against a noise of 1
 
     def __post_init__(self) -> None:
         if self.pathways * self.pathway_size > self.genes or self.planted > self.pathways:
