@@ -138,3 +138,25 @@ def test_a_lone_perfect_column_is_found_among_noise(genes):
     labels, rows = np.arange(100) % 2, np.random.default_rng(0).normal(size=(100, genes))
     rows[:, 7] = labels
     assert KnowsTFMClassifier().fit(rows[:40], labels[:40]).score(rows[40:], labels[40:]) >= 0.95
+
+
+def test_a_weak_signal_leans_on_the_plain_ridge_and_a_lone_marker_does_not():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(160, 600))
+    marker, noise = rows[:, 0] + 0.2 * rng.normal(size=160), rng.normal(size=160)
+    strong, weak = (KnowsTFMRegressor().fit(rows[:60], y[:60]) for y in (marker, noise))
+    shares = [each._predictor.contexts[0][1].broad.share.item() for each in (strong, weak)]
+    assert shares[0] < 0.1 < 0.4 < shares[1]
+    assert strong.score(rows[60:], marker[60:]) > 0.85
+    assert weak.score(rows[60:], noise[60:]) > -0.15
+
+
+def test_true_evidence_helps_three_samples_a_class_and_shuffled_evidence_changes_little():
+    table, scores = pd.DataFrame({0: -EFFECTS, 1: EFFECTS}, TRAINING.columns), []
+    for seed in range(6):
+        few, shuffled = cohort(LABELS[:6], seed), table.set_axis(np.random.default_rng(seed).permutation(table.index))
+        models = (KnowsTFMClassifier(evidence=each).fit(few, LABELS[:6]) for each in (None, table, shuffled))
+        scores.append([each.score(cohort(LABELS, 100 + seed), LABELS) for each in models])
+    without, with_true, with_shuffled = np.mean(scores, axis=0)
+    assert with_true > without + 0.1
+    assert with_shuffled > without - 0.03
