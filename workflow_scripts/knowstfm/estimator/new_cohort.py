@@ -138,12 +138,12 @@ def _share_a_unit(rows: np.ndarray) -> bool:
 
 def _column_by_column(known: np.ndarray, memberships: np.ndarray, new: np.ndarray, controls: np.ndarray) -> Alignment:
     """Columns with units of their own share no gain, and a change of unit hides what they say of the class shares."""
-    (centred, wanted), found = deviations(known), deviations(new)[1]
-    gains = np.divide(wanted, found, out=np.ones_like(found), where=found > 0)
+    alignment = Alignment.column_by_column(known, new)
     if not (labelled := ~np.isnan(controls[:, 0])).any():
-        return Alignment(column_means(new), gains, column_means(known))
-    means = (memberships / memberships.sum(axis=0)).T @ centred
-    return Alignment(column_means(new[labelled]), gains, column_means(known) + controls[labelled].mean(axis=0) @ means)
+        return alignment
+    means = (memberships / memberships.sum(axis=0)).T @ deviations(known)[0]
+    anchor = alignment.anchor + controls[labelled].mean(axis=0) @ means
+    return replace(alignment, centre=column_means(new[labelled]), anchor=anchor)
 
 
 def control_memberships(fitted: FittedTable, y: Any, rows: int) -> np.ndarray:

@@ -10,7 +10,7 @@ import pandas as pd
 from knowstfm.estimator.columns import MOST_COLUMNS_WITH_UNITS
 from knowstfm.estimator.fitted import FittedTable
 from knowstfm.features.normalisation import PER_MILLION, normalised_like, per_million_of
-from knowstfm.features.platforms import Alignment, column_means, deviations
+from knowstfm.features.platforms import Alignment
 from knowstfm.features.shift import Profile, columns_in_other_units
 
 MOST_COMPARED_ROWS = 200  # evenly spaced ones stand for all
@@ -78,8 +78,7 @@ class TrainingRange:
 
         def decides_calls() -> bool:
             known, new, aligned = self.fitted.training.rows[:, movable], rows[:, movable], rows.copy()
-            gains = deviations(known)[1] / np.where((spread := deviations(new)[1]) > 0, spread, 1)
-            aligned[:, movable] = Alignment(column_means(new), gains, column_means(known))(new)
+            aligned[:, movable] = Alignment.column_by_column(known, new)(new)
             return bool((calls(rows) != calls(aligned)).mean() > MOST_CHANGED_CALLS)
 
         return None if self._profile is None else self._profile.shift(rows, decides_calls)

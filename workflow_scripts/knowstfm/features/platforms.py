@@ -88,6 +88,11 @@ def typical(spreads: np.ndarray) -> float:
     return float(np.median(spreads[spreads > TINY])) if (spreads > TINY).any() else 1.0
 
 
+def trust_in(new: np.ndarray) -> float:
+    """From 0 to 1, how far a deviation or a correlation of these rows counts."""
+    return (len(new) - 1) / (len(new) - 1 + ROWS_FOR_HALF_TRUST)
+
+
 def replication(training: np.ndarray, memberships: np.ndarray, new: np.ndarray) -> np.ndarray:
     """(3, C): how well each gene of a new cohort behaves as in training. A probe that fails there is low in all three.
 
@@ -110,8 +115,7 @@ def replication(training: np.ndarray, memberships: np.ndarray, new: np.ndarray) 
     calls = other @ (effects * sizes).T  # (N, K)
     along = (calls.T @ other * effects).sum(axis=0) / sizes
     follows = along / (np.linalg.norm(calls) * np.linalg.norm(other, axis=0) + TINY)
-    trust = (len(new) - 1) / (len(new) - 1 + ROWS_FOR_HALF_TRUST)
-    return trust * np.stack([2 * log_ratio, 3 * kept, 3 * follows])
+    return trust_in(new) * np.stack([2 * log_ratio, 3 * kept, 3 * follows])
 
 
 @dataclass(frozen=True)
@@ -132,9 +136,15 @@ class Alignment:
         # Padded, so that a gene that has gone quiet is not blown up into noise.
         expected, found = (each + typical(each) for each in (np.sqrt(within**2 + between), spread))
         overall = typical(expected) / typical(found)
-        trust = (len(new) - 1) / (len(new) - 1 + ROWS_FOR_HALF_TRUST)
-        gains = overall * (expected / found / overall) ** trust if len(new) > 1 else np.ones_like(found)
+        gains = overall * (expected / found / overall) ** trust_in(new) if len(new) > 1 else np.ones_like(found)
         return cls(column_means(new), gains, column_means(training) + mix @ means)
+
+    @classmethod
+    def column_by_column(cls, training: np.ndarray, new: np.ndarray) -> Self:
+        """Each column gets its training mean and spread, which is right only if the outcomes are mixed alike."""
+        wanted, found = deviations(training)[1], deviations(new)[1]
+        gains = np.divide(wanted, found, out=np.ones_like(found), where=found > 0)
+        return cls(column_means(new), gains, column_means(training))
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         return (rows - self.centre) * self.gains + self.anchor
