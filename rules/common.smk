@@ -17,6 +17,10 @@ from knowstfm.pipeline.digest import code, model_code
 from knowstfm.pipeline.location import DOWNLOADS, LIBRARY
 
 os.environ["KNOWSTFM_LIBRARY"] = str(LIBRARY.parent)  # for the conda environments in envs/
+# glibc returns large blocks when they are freed, so every page of a training step would fault in again. A job's script
+# reads these variables as it starts. Other allocators ignore them.
+os.environ.setdefault("MALLOC_MMAP_MAX_", "0")
+os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(1 << 40))
 
 
 @contextmanager

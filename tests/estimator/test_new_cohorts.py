@@ -3,10 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from knowstfm import KnowsTFMClassifier, KnowsTFMRegressor, KnowsTFMSurvival, load_model
 from knowstfm.features.batches import BatchOffsets
+from knowstfm.features.discriminant import Discriminant
 from knowstfm.features.platforms import with_quantiles
 from numpy.testing import assert_allclose
+from scipy.special import softmax
 
 GENES, MARKERS = 400, 40
 LEVELS = 8 + 2 * np.random.default_rng(0).normal(size=GENES)
@@ -40,6 +43,35 @@ def test_no_rising_function_of_a_row_changes_its_prediction(model):
     assert (expected.argmax(1) == LABELS).mean() > 0.85
     for rescaled in (2**OTHER_LAB, OTHER_LAB.rank(axis=1), OTHER_LAB.mul(np.arange(2, 52), axis=0) - 500):
         assert_allclose(model.predict_proba(rescaled), expected, atol=1e-5)
+
+
+def test_an_offset_that_follows_the_genes_spread_sends_no_cohort_to_one_class():
+    """The markers rise in the cases and are the most variable genes, and the other platform lifts all such genes."""
+    spreads = np.linspace(2, 0.3, GENES)
+
+    def measured(seed):
+        noise = np.random.default_rng(seed).normal(size=(len(LABELS), GENES))
+        return LEVELS + np.outer(LABELS, 2 * np.abs(EFFECTS)) + spreads * noise
+
+    fitted = KnowsTFMClassifier().fit(measured(1), LABELS)
+    assert fitted.score(measured(2) + 3 * np.log(spreads + 1), LABELS) > 0.85
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_the_stiff_ridge_is_about_as_sure_as_it_is_right(classes):
+    rng, labels = np.random.default_rng(classes), np.arange(480) % classes
+    rows = rng.normal(size=(480, GENES)) + 0.2 * rng.normal(size=(classes, GENES))[labels]
+    rule = Discriminant.fit(rows[:80], np.eye(classes)[labels[:80]])
+    slopes, intercepts = rule.logit_terms()
+    chances = softmax((rows[80:] - rule.midpoint) @ slopes + intercepts, axis=1)
+    right = (chances.argmax(axis=1) == labels[80:]).mean()
+    assert 1 / classes + 0.1 < chances.max(axis=1).mean() < right  # it allows for an offset, which these rows lack
+
+
+def test_the_stiff_ridge_counts_most_where_the_classes_overlap():
+    models = (KnowsTFMClassifier().fit(cohort(size * LABELS, 1), LABELS) for size in (0.3, 3))
+    overlapping, apart = (each.for_cohort(OTHER_LAB)._predictor.ridge_share for each in models)
+    assert apart < 0.1 < 0.6 < overlapping
 
 
 def test_a_rows_prediction_does_not_depend_on_its_company(model):
@@ -149,6 +181,14 @@ def test_a_weak_signal_leans_on_the_plain_ridge_and_a_lone_marker_does_not():
     assert shares[0] < 0.1 < 0.4 < shares[1]
     assert strong.score(rows[60:], marker[60:]) > 0.85
     assert weak.score(rows[60:], noise[60:]) > -0.15
+
+
+def test_a_noisy_sample_gets_no_wider_risk_from_the_plain_ridge():
+    rng = np.random.default_rng(0)
+    rows, y = rng.normal(size=(260, 600)), pd.DataFrame({"time": rng.exponential(size=60), "event": True})
+    ridge = KnowsTFMSurvival().fit(rows[:60], y)._predictor.contexts[0][1].broad
+    usual, noisy = (ridge.of_rows(torch.tensor(size * rows[None, 60:])).std().item() for size in (1, 3))
+    assert noisy < 1.25 * usual
 
 
 def test_true_evidence_helps_three_samples_a_class_and_shuffled_evidence_changes_little():

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from copy import copy, deepcopy
-from functools import cached_property, partial
+from functools import cached_property
 from os import PathLike
 from typing import Any, Self
 
@@ -26,25 +26,21 @@ from knowstfm.estimator.inputs import (
 from knowstfm.estimator.new_cohort import (
     aligned_to,
     control_memberships,
-    fewest_to_align,
     require_enough,
     with_shared_columns,
 )
-from knowstfm.estimator.new_rows import TrainingRange, by_name, compared_rows, encode_new_rows
+from knowstfm.estimator.new_rows import by_name, encode_new_rows
 from knowstfm.estimator.parameters import Parameters
 from knowstfm.estimator.preparation import prepare
-from knowstfm.estimator.reader import Reader, Reading
-from knowstfm.estimator.row_by_row import RowByRow
+from knowstfm.estimator.reader import Reading
+from knowstfm.estimator.routing import Router, calls_for_aligning
 from knowstfm.estimator.signature import Signature
 from knowstfm.estimator.signature_formula import fit_linear_models
 from knowstfm.estimator.storage import read_model, write_model
 from knowstfm.estimator.unlike import unlike_rows
-from knowstfm.features.encoding import column_kinds
-from knowstfm.features.footprint import cohort_difference
 from knowstfm.features.normalisation import Measurement
-from knowstfm.features.platforms import FEWEST_TO_BRIDGE
 from knowstfm.io.messages import listed
-from knowstfm.models.backbone import Backbone, Predictor
+from knowstfm.models.backbone import Backbone
 from knowstfm.models.device import choose_device
 from knowstfm.models.task import with_gradients
 from knowstfm.targets.base import Target
@@ -96,7 +92,7 @@ class KnowsTFMEstimator(Parameters):
         X, y = as_pandas(X), as_pandas(y)
         check_row_order(X, y)
         has_names = isinstance(X, pd.DataFrame) and X.columns.isin(self._table.columns).any()
-        table = as_table(X) if has_names else self._table_of(X)[1].set_axis(self._table.columns, axis=1)
+        table = as_table(X) if has_names else self._table_of(X).set_axis(self._table.columns, axis=1)
         return self._for_cohort(table, y, False, None, [])
 
     def for_new_samples(
@@ -146,14 +142,13 @@ class KnowsTFMEstimator(Parameters):
         -------
         data frame of shape (samples, the model's columns)
         """
-        ids = self._table_of(X)[1].index
-        offsets = self._log_weights(with_cohort=True)
+        ids, offsets = self._table_of(X).index, self._log_weights(with_cohort=True)
         return explain_readings(self._table, self._readings(X), ids, offsets, baseline)
 
     def unlike_training(self, X: Any) -> np.ndarray:
         """For each row of X, whether it is unlike all training rows. After `for_cohort`, it is aligned first."""
-        fitted, table = self._table_of(X)
-        return unlike_rows(fitted, self._reader, encode_new_rows(fitted, table, warn=False))
+        table = self._table_of(X)
+        return unlike_rows(self._table, self._router.reader, encode_new_rows(self._table, table, warn=False))
 
     def signature(self, size: int) -> Signature:
         """A linear model of a few columns, chosen from the training rows and the evidence, with its formula.
@@ -180,7 +175,7 @@ class KnowsTFMEstimator(Parameters):
     def adapted_(self) -> bool:
         """Whether `for_cohort` has aligned it to a cohort."""
         check_is_fitted(self)
-        return self._table.cohort is not None and self._table.cohort.alignment is not None
+        return self._table.is_aligned
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -284,33 +279,18 @@ class KnowsTFMEstimator(Parameters):
         return np.concatenate(outputs)[np.concatenate(members).argsort()]
 
     def _readings(self, X: Any) -> Iterator[Reading]:
-        """The rows of X, each with the predictor that suits it. Those that the model would get wrong are refused."""
-        fitted, table = self._table_of(X)
-        rows, reads_any = encode_new_rows(fitted, table), fitted.is_profile and self._model.travels
-        if not (self.allow_shift or (self.adapted_ and not fitted.genes.any())):
-            calls = None if reads_any or self.adapted_ else partial(self._calls, self._predictor)
-            are_dates = np.isin(column_kinds(table)[fitted.kept], list("mM"))
-            some = compared_rows(rows)
-            self._range.require(some if self.adapted_ else fitted.without_batches(some), calls, skipped=are_dates)
-        if self.adapted_:
-            return iter([self._reader.read(rows)])
-        if reads_any and not self.allow_shift:
-            return self._row_by_row.readings(rows)
-        return iter([self._reader.read(fitted.without_batches(rows))])
+        table = self._table_of(X)
+        return self._router.readings(table, self.allow_shift)
 
-    def _table_of(self, X: Any) -> tuple[FittedTable, pd.DataFrame]:
-        """X under the model's columns. A profile of genes, or a cohort that it was fitted to, may lack some of them."""
+    def _table_of(self, X: Any) -> pd.DataFrame:
+        """X under the model's columns."""
         check_is_fitted(self)
-        fitted, X = self._table, as_pandas(X)
-        is_flexible = fitted.cohort is not None or (fitted.is_profile and self._model.travels)
-        if is_flexible and isinstance(X, pd.DataFrame) and not X.columns.equals(fitted.columns):
-            present = fitted.columns[fitted.kept].isin(X.columns)
-            if present.all() or (present[~fitted.genes].all() and present[fitted.genes].sum() >= FEWEST_TO_BRIDGE):
-                return fitted, by_name(fitted, as_table(X))
-        table = in_fitted_order(X, fitted.columns)
-        if not table.columns.equals(fitted.columns):
+        if self._router.can_match_by_name(X := as_pandas(X)):
+            return by_name(self._table, as_table(X))
+        table = in_fitted_order(X, self._table.columns)
+        if not table.columns.equals(self._table.columns):
             validate_data(self, table, reset=False, skip_check_array=True)
-        return fitted, table
+        return table
 
     @with_gradients()
     def _for_cohort(self, table: pd.DataFrame, y: Any, are_counts: bool, align: bool | None, notes: list[str]) -> Self:
@@ -318,45 +298,23 @@ class KnowsTFMEstimator(Parameters):
         rows = encode_new_rows(fitted, by_name(fitted, table), warn=False)
         controls = control_memberships(fitted, y, len(rows))
         if align is None:
-            align = not np.isnan(controls).all() or self._calls_for_aligning(fitted, rows, notes)
+            align = not np.isnan(controls).all() or calls_for_aligning(fitted, self._model, rows, notes)
         adapted = copy(self)
         adapted._adopt(aligned_to(fitted, rows, controls, notes) if align else fitted, self._model, self.tuning_)
         adapted.cohort_notes_ = list(notes)
         return adapted
 
-    def _calls_for_aligning(self, fitted: FittedTable, rows: np.ndarray, notes: list[str]) -> bool:
-        if fitted.batches is not None and len(rows) >= fewest_to_align(fitted):
-            difference: str | None = "it is taken as a batch of its own"
-        elif fitted.is_profile:
-            known, new = fitted.genes_of(fitted.training.rows), fitted.genes_of(fitted.without_batches(rows))
-            difference = cohort_difference(known, fitted.strata, new)
-        else:
-            calls = partial(self._calls, self._model.condition(fitted.task()))
-            difference = TrainingRange(fitted).shift(fitted.without_batches(rows), calls)
-        if difference is None:
-            notes.append("The new samples are on the training samples' scale, so each was predicted by itself.")
-            return False
-        notes.append(f"This cohort differs from the training samples: {difference[0].lower()}{difference[1:]}.")
-        if len(rows) < fewest_to_align(fitted):
-            notes.append("It has too few samples to be adapted to as a whole, so each was taken by itself.")
-        return len(rows) >= fewest_to_align(fitted)
-
-    def _calls(self, predictor: Predictor, rows: np.ndarray) -> np.ndarray:
-        """The stratum that each row is predicted to be in."""
-        raise NotImplementedError
-
     def _check_settings(self, fitted: FittedTable) -> None:
         """Refuse a subclass's own settings, where they do not suit the labels."""
 
     def _adopt(self, fitted: FittedTable, model: Backbone, tuning: TuningReport | None) -> None:
-        reader = Reader.fit(fitted, model)
+        router = Router(fitted, model)
         if set(map(type, fitted.columns.tolist())) == {str}:  # scikit-learn would take a tenth of the fit to see that
             self.feature_names_in_, self.n_features_in_ = np.array(fitted.columns, object), len(fitted.columns)
         else:
             nothing = pd.DataFrame(np.empty((0, len(fitted.columns))), columns=fitted.columns)
             validate_data(self, nothing, skip_check_array=True)
-        self._table, self._reader, self._predictor = fitted, reader, reader.predictor
-        self._range, self._row_by_row = TrainingRange(fitted), RowByRow(fitted, model, reader)
+        self._table, self._router, self._predictor = fitted, router, router.reader.predictor
         self.cohort_notes_: list[str] = []
         self.__dict__.pop("model_", None)
         self.measurement_, self._model, self.tuning_ = fitted.measurement, model, tuning

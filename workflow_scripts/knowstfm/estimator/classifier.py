@@ -15,7 +15,7 @@ from knowstfm.estimator.base import KnowsTFMEstimator
 from knowstfm.estimator.fitted import FittedTable
 from knowstfm.estimator.inputs import check_row_order
 from knowstfm.io.messages import listed
-from knowstfm.models.backbone import Backbone, Predictor
+from knowstfm.models.backbone import Backbone
 from knowstfm.targets.classes import ClassTarget
 
 LEAST_SHARE = 0.03  # so that a clear case is still found in a cohort that seemed to have none
@@ -158,9 +158,6 @@ class KnowsTFMClassifier(ClassifierMixin, KnowsTFMEstimator):
 
     def _predictions(self, outputs: np.ndarray) -> np.ndarray:
         return softmax(outputs + self._log_class_weights(self._table) + self._log_cohort_shares(), axis=-1)
-
-    def _calls(self, predictor: Predictor, rows: np.ndarray) -> np.ndarray:
-        return (predictor.outputs(rows).cpu().numpy() - np.log(np.bincount(self._table.strata))).argmax(axis=1)
 
     def _check_settings(self, fitted: FittedTable) -> None:
         self._log_class_weights(fitted)

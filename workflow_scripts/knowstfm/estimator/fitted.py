@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from scipy import sparse
 
 from knowstfm.features.batches import BatchOffsets
+from knowstfm.features.discriminant import Discriminant
 from knowstfm.features.encoding import Encoder
 from knowstfm.features.normalisation import Measurement
 from knowstfm.features.platforms import FEWEST_TO_BRIDGE, Alignment, Bridge
@@ -32,6 +33,11 @@ class TrainingRows:
     @cached_property
     def bridges(self) -> dict[bytes, tuple[Bridge, "TrainingRows"]]:
         """What `FittedTable.bridged` has made of these rows, by the mask of the genes. It sorts every row."""
+        return {}
+
+    @cached_property
+    def discriminants(self) -> dict[bytes, Discriminant]:
+        """Those of `FittedTable.discriminant`, by the mask of the columns."""
         return {}
 
     def of_columns(self, positions: np.ndarray) -> "TrainingRows":
@@ -99,6 +105,10 @@ class FittedTable:
         return bool(self.genes.sum() >= FEWEST_TO_BRIDGE)
 
     @property
+    def is_aligned(self) -> bool:
+        return self.cohort is not None and self.cohort.alignment is not None
+
+    @property
     def movable(self) -> np.ndarray:
         """The kept columns that may have an offset: the genes or, in a general table, the numbers."""
         return self.genes if self.are_genes.any() else ~self.training.categorical & ~self.training.covariates
@@ -106,6 +116,10 @@ class FittedTable:
     def genes_of(self, rows: np.ndarray) -> np.ndarray:
         """Of rows of the kept columns. It may be the same array, so it is only to be read."""
         return rows if self.genes.all() else rows.compress(self.genes, axis=1)
+
+    def movable_of(self, rows: np.ndarray) -> np.ndarray:
+        """As `genes_of`."""
+        return rows if self.movable.all() else rows.compress(self.movable, axis=1)
 
     def of_columns(self, kept: np.ndarray) -> Self:
         """`kept` is a mask of the kept columns."""
@@ -124,11 +138,19 @@ class FittedTable:
         bridge, training = training.bridges[key]
         return bridge, replace(self, training=training)
 
+    def discriminant(self) -> Discriminant:
+        """Of the movable columns."""
+        training, key = self.training, self.movable.tobytes()
+        if key not in training.discriminants:
+            memberships = self.target.memberships_of(training.labels)
+            training.discriminants[key] = Discriminant.fit(self.movable_of(training.rows), memberships)
+        return training.discriminants[key]
+
     def without_batches(self, rows: np.ndarray) -> np.ndarray:
         """Each new row without the offsets of the training batch that it is nearest to."""
         if self.batches is None:
             return rows
-        offsets, values = self.batches.offsets, rows.compress(self.movable, axis=1)
+        offsets, values = self.batches.offsets, self.movable_of(rows)
         moved = np.where(np.isnan(values), np.nan, offsets(values, offsets.nearest(values)))
         return with_columns(rows, self.movable, moved)
 

@@ -107,18 +107,21 @@ def aligned_to(fitted: FittedTable, rows: np.ndarray, controls: np.ndarray, note
         )
     memberships, names = fitted.target.memberships_of(fitted.training.labels), fitted.target.class_names
     cohort = fitted.cohort or CohortFit()
-    known, new = fitted.training.rows[:, fitted.movable], rows[:, fitted.movable]
+    known, new = fitted.movable_of(fitted.training.rows), fitted.movable_of(rows)
     if not (fitted.genes.any() or (_share_a_unit(known) and _share_a_unit(new))):
         alignment = _column_by_column(known, memberships, new, controls)
         basis = f"taken from {labelled} controls" if labelled else "right only if the outcomes are mixed as in training"
         notes.append(f"Each feature was given its training mean and spread. The offset is {basis}.")
         return replace(fitted, cohort=replace(cohort, alignment=alignment))
 
+    compared = fitted
     if fitted.is_profile:
-        bridge, bridged = fitted.bridged()
-        known, new = bridged.training.rows[:, fitted.genes], bridge(new)
+        bridge, compared = fitted.bridged()
+        known, new = fitted.genes_of(compared.training.rows), bridge(new)
         cohort = replace(cohort, replication=replication(known, memberships, new))
-    mixture = likely_mixture(known, memberships, new, controls, are_classes=names is not None)
+    mixture = likely_mixture(
+        compared.discriminant(), known, memberships, new, controls, names is not None, fitted.is_profile
+    )
     said = f"The offsets and gains of these {len(rows):,} samples were removed"
     said += f", with the help of {labelled} controls." if labelled else ", without reading any label."
     if names is not None:

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import torch
 
+from knowstfm.estimator.blended import BlendedPredictor
 from knowstfm.estimator.fitted import FittedTable, with_columns
 from knowstfm.features.platforms import Alignment, Bridge
 from knowstfm.models.backbone import Backbone, Predictor
@@ -38,11 +39,15 @@ class Reader:
             cohort = np.zeros((len(replication), len(fitted.kept)))
             cohort[:, fitted.genes] = replication
             task = replace(task, cohort=torch.from_numpy(cohort)[None])
-        return cls(fitted.movable, bridge, alignment, model.condition(task))
+        predictor = model.condition(task)
+        knows_genes_alone = fitted.genes.all() and task.graph is None and task.evidence is None
+        if task.other_platform and knows_genes_alone and fitted.target.class_names is not None:
+            predictor = BlendedPredictor(predictor, fitted.discriminant())
+        return cls(fitted.movable, bridge, alignment, predictor)
 
     def read(self, rows: np.ndarray) -> Reading:
         """Of all the rows and columns that it is given."""
         for step in (self.bridge, self.alignment):
             if step is not None:
-                rows = with_columns(rows, self.movable, step(rows.compress(self.movable, axis=1)))
+                rows = with_columns(rows, self.movable, step(rows if self.movable.all() else rows[:, self.movable]))
         return Reading(np.arange(len(rows)), np.ones(rows.shape[1], bool), rows, self.predictor)

@@ -10,7 +10,6 @@ from sklearn.base import RegressorMixin
 
 from knowstfm.estimator.base import KnowsTFMEstimator
 from knowstfm.estimator.inputs import check_row_order
-from knowstfm.models.backbone import Predictor
 from knowstfm.targets.continuous import DEGREES_OF_FREEDOM, ContinuousTarget
 
 
@@ -71,6 +70,3 @@ class KnowsTFMRegressor(RegressorMixin, KnowsTFMEstimator):
         """R squared: the share of the variance of y that the predictions for X explain."""
         check_row_order(X, y)
         return super().score(X, y, sample_weight)
-
-    def _calls(self, predictor: Predictor, rows: np.ndarray) -> np.ndarray:
-        return predictor.outputs(rows)[:, 0].cpu().numpy() > np.median(self._table.training.labels)

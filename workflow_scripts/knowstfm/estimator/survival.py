@@ -10,7 +10,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from knowstfm.estimator.base import KnowsTFMEstimator
 from knowstfm.estimator.inputs import as_pandas, check_row_order
-from knowstfm.models.backbone import Predictor
 from knowstfm.targets.survival import SurvivalTarget
 from knowstfm.targets.survival_statistics import survival_curves
 
@@ -127,6 +126,3 @@ class KnowsTFMSurvival(KnowsTFMEstimator):
             raise ValueError(f"X has {len(risks):,} rows, but y has {len(values):,} labels.")
         check_row_order(X, y)
         return target.score(risks[None], values).value
-
-    def _calls(self, predictor: Predictor, rows: np.ndarray) -> np.ndarray:
-        return predictor.outputs(rows)[:, 0].cpu().numpy() > 0

@@ -25,7 +25,7 @@ class Bridge:
 
     quantiles: np.ndarray  # (C,): the mean of the sorted training rows
     levels: np.ndarray  # (C,): each gene's midpoint between the classes, once the rows have those quantiles
-    trends: np.ndarray  # (C, TREND_DEGREE + 1): orthogonal polynomials in the rank of that level
+    trends: np.ndarray  # (C, T), orthogonal: polynomials in the rank of that level, and terms in the gene's spread
 
     @classmethod
     def fit(cls, training: np.ndarray, memberships: np.ndarray) -> tuple[Self, np.ndarray]:
@@ -34,9 +34,14 @@ class Bridge:
         rows = with_quantiles(training, quantiles)
         levels = ((memberships / memberships.sum(axis=0)).mean(axis=1) @ filled(rows)).astype(rows.dtype)
         ranks = levels.argsort().argsort() / len(levels) - 0.5
-        trends = np.linalg.qr(np.vander(ranks, TREND_DEGREE + 1, increasing=True))[0]
-        spread = typical(deviations(rows[:: -(-len(rows) // ROWS_FOR_A_SPREAD)])[1])
-        trends[:, 2:] *= np.interp(levels.std() / spread, LEVEL_RANGE, (0, 1)) ** 0.5
+        some = slice(None, None, -(-len(rows) // ROWS_FOR_A_SPREAD))
+        centred, spread = deviations(rows[some])
+        within = deviations(centred - memberships[some] @ (np.linalg.pinv(memberships[some]) @ centred))[1]
+        # The spread within the classes, since the total spread would name the very genes that tell them apart.
+        spreads = np.log(within + typical(within))
+        polynomials = np.vander(ranks, TREND_DEGREE + 1, increasing=True)
+        trends = np.linalg.qr(np.column_stack([polynomials, spreads, spreads * ranks]))[0]
+        trends[:, 2 : TREND_DEGREE + 1] *= np.interp(levels.std() / typical(spread), LEVEL_RANGE, (0, 1)) ** 0.5
         bridge = cls(quantiles, levels, trends.astype(rows.dtype))
         return bridge, bridge.without_trend(rows)
 
@@ -45,7 +50,7 @@ class Bridge:
         return self.without_trend(with_quantiles(rows, self.quantiles))
 
     def without_trend(self, rows: np.ndarray) -> np.ndarray:
-        """The brightest genes of one platform are on average less bright on another, which says nothing of a sample."""
+        """A platform's brightest or most variable genes lie elsewhere on another, which says nothing of a sample."""
         return rows - np.nan_to_num(rows - self.levels) @ self.trends @ self.trends.T
 
 

@@ -13,10 +13,6 @@ from knowstfm.pipeline.cluster import snakemake_options, user_profile
 from knowstfm.pipeline.location import WORKFLOW
 from knowstfm.pipeline.tethered import run_tethered
 
-# glibc returns large blocks when they are freed, so every page of a training step faults in again. It reads these
-# variables once, as a process starts. Other allocators ignore them.
-REUSE_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 40)}
-
 
 def run_workflow(arguments: list[str]) -> int:
     """Run Snakemake. A preset that is not here is the packaged one, and the packaged profile is copied here."""
@@ -36,7 +32,7 @@ def run_workflow(arguments: list[str]) -> int:
         words += ["--cores", "all"]
     # Scripts are run by the `python` on the path, which is another one if this environment is not activated.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
-    environment = {**REUSE_MEMORY, **os.environ, "PATH": path, "KNOWSTFM_CACHE": str(cache_dir().absolute())}
+    environment = {**os.environ, "PATH": path, "KNOWSTFM_CACHE": str(cache_dir().absolute())}
     with TemporaryDirectory(prefix="knowstfm-") as spare:
         if not can_write_in(user_cache_path("snakemake")):  # a read-only home
             environment |= dict.fromkeys(["XDG_CACHE_HOME", "XDG_STATE_HOME", "MPLCONFIGDIR"], spare)

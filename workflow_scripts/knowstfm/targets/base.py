@@ -94,6 +94,10 @@ class Target(ABC):
         """Outputs, from those of a model that has read the `labels` as `memberships` alone."""
         return outputs
 
+    def calls(self, outputs: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """(Q,): the class of each row of (Q, outputs), or whether it is high beside the training `values`."""
+        return outputs[:, 0] > 0
+
     def partly_known(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
         """Which of some new labels are given, and the values of those."""
         values = pd.to_numeric(pd.Series(np.asarray(y, dtype=object).ravel())).to_numpy(float, na_value=np.nan)

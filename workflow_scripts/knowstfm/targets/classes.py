@@ -45,6 +45,9 @@ class ClassTarget(Target):
     def strata(self, values: np.ndarray) -> np.ndarray:
         return values
 
+    def calls(self, outputs: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return (outputs - np.log(np.bincount(values))).argmax(axis=1)
+
     def partly_known(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
         labels = np.asarray(y, dtype=object).ravel()
         known = ~pd.isna(labels)

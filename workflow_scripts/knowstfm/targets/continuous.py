@@ -51,6 +51,9 @@ class ContinuousTarget(Target):
         restored[..., 1] = outputs[..., 1] + spread.clamp_min(LEAST_SPREAD * self.spread).log()[:, None]
         return restored
 
+    def calls(self, outputs: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return outputs[:, 0] > np.median(values)
+
     def loss(self, outputs: "Tensor", answers: "Tensor") -> "Tensor":
         """Squared error for the mean, as R squared judges it, and the likelihood for the scale alone."""
         errors, log_scale = (outputs[..., 0] - answers) / self.spread, outputs[..., 1] - math.log(self.spread)

@@ -125,7 +125,7 @@ class KernelNet(Backbone):
         if not context.table.is_endpoint or task.support.shape[2] < broad.MIN_COLUMNS:
             return context
         means = self.endpoint_readout.left_out(context.summary, context.fits, context.table)[..., :1]
-        return replace(context, broad=BroadRidge.fit(context.table, task.covariates, means))
+        return replace(context, broad=BroadRidge.fit(context.table, task, means))
 
     def left_out_outputs(self, context: Context) -> Tensor:
         """An endpoint's outputs for the support rows, each as if it had been left out of the ridge."""
