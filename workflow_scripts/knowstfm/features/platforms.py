@@ -13,7 +13,7 @@ TREND_DEGREE = 3
 # In typical deviations. Where the genes' levels differ less, as among ratios, the highest may be the very genes that
 # differ between the classes, and only a straight trend is taken out.
 LEVEL_RANGE = (0.5, 1.2)
-ROWS_FOR_A_SPREAD = 200
+ROWS_FOR_A_SPREAD, ROWS_FOR_CORRELATIONS = 200, 300
 MAX_LOG_RATIO = 1.5  # of a gene's deviations on the two platforms
 ROWS_FOR_HALF_TRUST = 6  # a deviation or a correlation of so few new rows counts by half
 TINY = 1e-9
@@ -115,8 +115,9 @@ def replication(training: np.ndarray, memberships: np.ndarray, new: np.ndarray) 
     def profile_products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return (((first * sizes**2) @ second.T @ second) * first).sum(axis=0)
 
-    lengths = [np.sqrt(profile_products(each, each).clip(min=0)) for each in (known, other)]
-    kept = profile_products(known, other) / (lengths[0] * lengths[1] + TINY)
+    some = [np.random.default_rng(0).permutation(each)[:ROWS_FOR_CORRELATIONS] for each in (known, other)]
+    lengths = [np.sqrt(profile_products(each, each).clip(min=0)) for each in some]
+    kept = profile_products(*some) / (lengths[0] * lengths[1] + TINY)
     calls = other @ (effects * sizes).T  # (N, K)
     along = (calls.T @ other * effects).sum(axis=0) / sizes
     follows = along / (np.linalg.norm(calls) * np.linalg.norm(other, axis=0) + TINY)

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 MAX_CONTEXT = 1500  # rows in one solve, whose cost is cubic
 MIN_PER_CLASS = 10  # in each context, where the class has as many
-SURVEY_WORK = 1e10  # context rows squared x columns: 60,000 columns at 400 rows, 4,444 at 1,500
+SURVEY_WORK = 7e9  # context rows squared x columns: 20,000 columns at 590 rows, and 7,000 at 1,000
+MOST_BUDGETED_ROWS = 1250  # more rows do not cost further columns
 QUERY_CELLS, MIN_QUERY_ROWS = 4_000_000, 100  # in one pass
 CELLS_PER_SUPPORT_ROW, CELLS_PER_CLASS = 4, 64  # roughly what a query row takes, besides its columns
 RELABELLED_CELLS, CELLS_PER_COLUMN, CELLS_PER_PAIR = 40_000_000, 100, 80  # in one pass over many labellings
@@ -134,7 +135,7 @@ def frozen(model: "KernelNet", survey_dtype: torch.dtype) -> "KernelNet":
 
 
 def column_budget(rows: int) -> int:
-    return int(SURVEY_WORK / min(rows, MAX_CONTEXT) ** 2)
+    return int(SURVEY_WORK / min(rows, MOST_BUDGETED_ROWS) ** 2)
 
 
 def context_rows(labels: np.ndarray, are_classes: bool = True) -> list[np.ndarray]:
