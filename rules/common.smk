@@ -21,6 +21,7 @@ os.environ["KNOWSTFM_LIBRARY"] = str(LIBRARY.parent)  # for the conda environmen
 # reads these variables as it starts. Other allocators ignore them.
 os.environ.setdefault("MALLOC_MMAP_MAX_", "0")
 os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(1 << 40))
+os.environ.setdefault("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")  # and what it keeps comes in large pages
 
 
 @contextmanager

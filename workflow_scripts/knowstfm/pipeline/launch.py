@@ -14,7 +14,7 @@ from knowstfm.pipeline.location import WORKFLOW
 from knowstfm.pipeline.tethered import run_tethered
 
 
-def run_workflow(arguments: list[str]) -> int:
+def run_workflow(arguments: list[str], terse: bool = False) -> int:
     """Run Snakemake. A preset that is not here is the packaged one, and the packaged profile is copied here."""
 
     def located(flag: str, value: str) -> str:
@@ -36,4 +36,5 @@ def run_workflow(arguments: list[str]) -> int:
     with TemporaryDirectory(prefix="knowstfm-") as spare:
         if not can_write_in(user_cache_path("snakemake")):  # a read-only home
             environment |= dict.fromkeys(["XDG_CACHE_HOME", "XDG_STATE_HOME", "MPLCONFIGDIR"], spare)
-        return run_tethered("snakemake", ["--snakefile", str(WORKFLOW / "Snakefile"), *words], environment)
+        module = "knowstfm.pipeline.terse" if terse else "snakemake"
+        return run_tethered(module, ["--snakefile", str(WORKFLOW / "Snakefile"), *words], environment)

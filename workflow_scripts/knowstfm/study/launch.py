@@ -47,8 +47,8 @@ def run_study(settings: dict[str, Any], folder: Path, cores: int | None, extra: 
                 scratch.write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
             local = [] if on_a_cluster else ["--cores", str(cores), "--scheduler", "greedy"]
             place = ["--directory", str(folder.absolute()), "--configfile", str((folder / CONFIG).absolute())]
-            quiet = ["--quiet", "rules", "reason", "host", *([] if extra else ["progress"])]
-            return run_workflow(["study", *place, *quiet, "--nolock", "--rerun-incomplete", *local, *extra])
+            options = ["--quiet", "rules", "reason", "host", "--nolock", "--rerun-incomplete", *local, *extra]
+            return run_workflow(["study", *place, *options], terse=not extra)
     except Timeout:
         raise ValueError(f"Another study is running in {folder}. Wait for it, or choose another --out.") from None
 

@@ -37,8 +37,8 @@ def mirrored(product: Callable[[Tensor, Tensor], Tensor], rows: Tensor) -> Tenso
 
 def _products(rows: Tensor, support: Tensor, weights: Tensor) -> Tensor:
     tables, views, _ = weights.shape
-    products = rows.new_zeros(tables, views * rows.shape[1], support.shape[1])
-    summed = products.view(len(support), -1, support.shape[1])  # one matrix, where the tables share their rows
+    # One matrix where the tables share their rows. It is faster to fill with its long side last.
+    summed = rows.new_zeros(*support.shape[:2], tables // len(support) * views * rows.shape[1])
     for own, known, by in column_blocks(rows, support, weights, copies=tables * views):
-        summed.baddbmm_((own[:, None] * by[:, :, None]).reshape(*summed.shape[:2], -1), known.mT)
-    return summed.view(tables, views, -1, support.shape[1])
+        summed.baddbmm_(known, (own[:, None] * by[:, :, None]).reshape(len(support), -1, own.shape[2]).mT)
+    return summed.mT.reshape(tables, views, -1, support.shape[1])
