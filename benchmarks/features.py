@@ -57,8 +57,8 @@ def one_size(folder: Path, scale: int) -> dict[str, float]:
     if scale == 1:
         figures["Import the estimator"] = command(
             folder, sys.executable, "-c", "from knowstfm import KnowsTFMClassifier"
-        )
-        figures["`knowstfm --help`"] = command(folder, KNOWSTFM, "--help")
+        )[0]
+        figures["`knowstfm --help`"] = command(folder, KNOWSTFM, "--help")[0]
     return figures
 
 

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import commands
 import estimators
 import features
+import large_files
 import steps
 import sweep
 import torch
@@ -17,7 +18,7 @@ import whole_table
 from threadpoolctl import threadpool_limits
 
 SCRIPTS = ("limits", "primekg_index", "pretraining")  # each runs in a process of its own
-PARTS = ("peers", "estimators", "commands", "features", "steps", "sweep", "table1", *SCRIPTS)
+PARTS = ("peers", "estimators", "commands", "files", "features", "steps", "sweep", "table1", *SCRIPTS)
 
 
 def show(rows: Iterable[dict]) -> None:
@@ -32,6 +33,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--backbones", nargs="+", choices=steps.BACKBONES, default=steps.BACKBONES)
     parser.add_argument("--rows", nargs="+", type=int, default=[20, 50, 200])
+    parser.add_argument("--samples", nargs="+", type=int, default=[100, 1000], help="of the commands' cohorts")
     parser.add_argument("--precision", default="auto")
     parser.add_argument("--threads", type=int, default=1, help="of the steps; several are timed by the wall clock")
     parser.add_argument("--compile", action="store_true", help="time steps under torch.compile: a minute more for each")
@@ -51,7 +53,9 @@ def main() -> None:
             elif part == "estimators":
                 show(estimators.measure(Path(folder)))
             elif part == "commands":
-                show(commands.measure(Path(folder)))
+                show(commands.measure(Path(folder), given.samples))
+            elif part == "files":
+                show(large_files.measure(Path(folder)))
             elif part == "steps":
                 show(steps.measure(given.backbones, given.rows, given.precision, given.compile))
             elif part == "sweep":

@@ -7,6 +7,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -28,19 +29,32 @@ def seconds(work: Callable[[], Any]) -> float:
     return float(f"{clock() - start:.3g}")
 
 
-def command(folder: Path, *arguments: str) -> float:
+def command(folder: Path, *arguments: str, cap: int | None = None) -> tuple[float, float]:
+    """CPU seconds of a command and its jobs, and the peak gigabytes of the largest. `cap` is in bytes of addresses."""
     one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    run = partial(subprocess.run, cwd=folder, env=one_thread, check=True, stdout=subprocess.DEVNULL)
+    limit = None if cap is None else partial(resource.setrlimit, resource.RLIMIT_AS, (cap, cap))
     with (folder / "log.txt").open("w") as log:
-        try:
-            return seconds(lambda: run(arguments, stderr=log))
-        except subprocess.CalledProcessError as error:
-            raise RuntimeError((folder / "log.txt").read_text()[-3000:]) from error
+        process = subprocess.Popen(arguments, cwd=folder, env=one_thread, stdout=log, stderr=log, preexec_fn=limit)
+        _, process.returncode, used = os.wait4(process.pid, 0)
+    if process.returncode:
+        raise RuntimeError((folder / "log.txt").read_text()[-3000:])
+    return float(f"{used.ru_utime + used.ru_stime:.3g}"), used.ru_maxrss / 2**20
+
+
+def apart(work: Callable[..., None], *arguments: Any) -> None:
+    """In another process, because a command's peak memory is never reported as less than that of this one."""
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(work, *arguments).result()
+
+
+def cost(folder: Path, line: str, cap: int | None = None) -> str:
+    """Of `knowstfm LINE`, as a table's cell."""
+    return "{:.0f} s, {:.1f} GB".format(*command(folder, KNOWSTFM, *line.split(), "--hgnc", "none", cap=cap))
 
 
 def snakemake(folder: Path, preset: dict, *arguments: str) -> float:
     (folder / "preset.yaml").write_text(yaml.safe_dump(preset))
-    return command(folder, KNOWSTFM, "run", *arguments, "--cores", "1", "--configfile", "preset.yaml")
+    return command(folder, KNOWSTFM, "run", *arguments, "--cores", "1", "--configfile", "preset.yaml")[0]
 
 
 def usual_and_tenfold(folder: Path, one_size: Callable[[Path, int], dict[str, Any]]) -> Iterator[dict]:
