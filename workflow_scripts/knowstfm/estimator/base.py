@@ -40,7 +40,7 @@ from knowstfm.estimator.storage import read_model, write_model
 from knowstfm.estimator.unlike import unlike_rows
 from knowstfm.features.normalisation import Measurement
 from knowstfm.io.messages import listed
-from knowstfm.models.backbone import Backbone
+from knowstfm.models.backbone import Backbone, Predictor
 from knowstfm.models.device import choose_device
 from knowstfm.models.task import with_gradients
 from knowstfm.targets.base import Target
@@ -121,7 +121,7 @@ class KnowsTFMEstimator(Parameters):
             As `y` in `for_cohort`.
         """
         fitted = self._table
-        require_enough(fitted, features, self._predictor, max_missing, notes)
+        require_enough(fitted, features, lambda: self._predictor.importances, max_missing, notes)
         # Other units in a general table are the user's to convert, since aligning assumes the training mix of outcomes.
         if align is None and controls is None and (self.allow_shift or not fitted.genes.any()):
             align = False
@@ -248,13 +248,17 @@ class KnowsTFMEstimator(Parameters):
         """
         parameters, fitted, model, tuning = read_model(path, cls._target_type)
         loaded = cls(**parameters, device=device)
-        loaded._adopt(fitted, model.to(choose_device(device)), tuning)
+        loaded._adopt(fitted, model.to(choose_device(device)), tuning, lazily=True)
         return loaded
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = tags.target_tags.required = True
         return tags
+
+    @property
+    def _predictor(self) -> Predictor:
+        return self._router.reader.predictor
 
     def _log_weights(self, with_cohort: bool = False) -> np.ndarray | None:
         """What a classifier adds to its logits."""
@@ -307,14 +311,16 @@ class KnowsTFMEstimator(Parameters):
     def _check_settings(self, fitted: FittedTable) -> None:
         """Refuse a subclass's own settings, where they do not suit the labels."""
 
-    def _adopt(self, fitted: FittedTable, model: Backbone, tuning: TuningReport | None) -> None:
+    def _adopt(self, fitted: FittedTable, model: Backbone, tuning: TuningReport | None, lazily: bool = False) -> None:
         router = Router(fitted, model)
+        if not lazily:
+            _ = router.reader  # a fit does its work at once, and a failed one changes nothing
         if set(map(type, fitted.columns.tolist())) == {str}:  # scikit-learn would take a tenth of the fit to see that
             self.feature_names_in_, self.n_features_in_ = np.array(fitted.columns, object), len(fitted.columns)
         else:
             nothing = pd.DataFrame(np.empty((0, len(fitted.columns))), columns=fitted.columns)
             validate_data(self, nothing, skip_check_array=True)
-        self._table, self._router, self._predictor = fitted, router, router.reader.predictor
+        self._table, self._router = fitted, router
         self.cohort_notes_: list[str] = []
         self.__dict__.pop("model_", None)
         self.measurement_, self._model, self.tuning_ = fitted.measurement, model, tuning

@@ -1,5 +1,6 @@
 """Fitting a model's table to a new cohort as a whole: to its columns, its offsets and its unknown class shares."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,6 @@ from knowstfm.features.class_shares import likely_mixture
 from knowstfm.features.normalisation import PER_MILLION, Measurement, per_million_of
 from knowstfm.features.platforms import FEWEST_TO_BRIDGE, Alignment, column_means, deviations, replication, typical
 from knowstfm.io.messages import listed
-from knowstfm.models.backbone import Predictor
 
 USUAL_MAX_MISSING = 0.2  # of a table that is not a whole profile of genes
 MOST_GAPS = 0.5  # of one sample's features, unless a training sample had more
@@ -51,7 +51,11 @@ def with_shared_columns(fitted: FittedTable, table: pd.DataFrame, are_counts: bo
 
 
 def require_enough(
-    fitted: FittedTable, table: pd.DataFrame, predictor: Predictor, max_missing: float | None, notes: list[str]
+    fitted: FittedTable,
+    table: pd.DataFrame,
+    importances: Callable[[], np.ndarray],
+    max_missing: float | None,
+    notes: list[str],
 ) -> None:
     """A few missing features are too many if the model leans on them. Values that it never met count as missing.
 
@@ -72,7 +76,7 @@ def require_enough(
     is_enough = max_missing is None and (fitted.genes & ~is_lost).sum() >= FEWEST_TO_BRIDGE and fitted.is_profile
     allowed = USUAL_MAX_MISSING if max_missing is None else max_missing
     if is_lost.any() and not is_enough:
-        lost = pd.Series(predictor.importances, names)[is_lost].sort_values(ascending=False)
+        lost = pd.Series(importances(), names)[is_lost].sort_values(ascending=False)
         if max(len(lost) / count, lost.sum()) > allowed + 1e-9 or len(lost) == count:
             unknown = listed(names[mostly_unknown])
             recoded = f" These hold categories that training did not: {unknown}." if unknown else ""

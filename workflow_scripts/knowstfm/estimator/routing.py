@@ -1,7 +1,7 @@
 """Which predictor takes which new rows, which rows are refused, and whether a cohort needs aligning."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,13 +16,23 @@ from knowstfm.features.encoding import column_kinds
 from knowstfm.features.footprint import cohort_difference
 from knowstfm.features.platforms import FEWEST_TO_BRIDGE
 from knowstfm.models.backbone import Backbone, Predictor
+from knowstfm.models.task import with_gradients
 
 
 class Router:
     def __init__(self, fitted: FittedTable, model: Backbone) -> None:
-        self.fitted, self.reader = fitted, Reader.fit(fitted, model)
-        self.range, self.row_by_row = TrainingRange(fitted), RowByRow(fitted, model, self.reader)
+        self.fitted, self.model, self.range = fitted, model, TrainingRange(fitted)
         self.reads_any_platform = fitted.is_profile and model.travels
+
+    @cached_property
+    @with_gradients()
+    def reader(self) -> Reader:
+        """Of rows like the training rows. A model that is loaded only to be adapted never needs it."""
+        return Reader.fit(self.fitted, self.model)
+
+    @cached_property
+    def row_by_row(self) -> RowByRow:
+        return RowByRow(self.fitted, self.model, self.reader)
 
     def can_match_by_name(self, X: Any) -> bool:
         """A profile of genes, or a cohort that the model was fitted to, may lack some columns and have others."""

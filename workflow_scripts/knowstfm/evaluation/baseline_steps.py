@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from knowstfm.features.encoding import Encoder, as_text
+from knowstfm.features.likeness import row_medians
 from knowstfm.targets.base import Target
 
 COVARIATES_PER_TABLE = 10  # all the other columns together weigh as much as this many covariates
@@ -66,11 +66,7 @@ class _Encoding:
 
     def __init__(self, table: pd.DataFrame) -> None:
         numbers = table.select_dtypes("number").columns
-        scores = make_pipeline(
-            FunctionTransformer(_as_floats),
-            SimpleImputer(strategy="median", keep_empty_features=True),
-            StandardScaler(),
-        )
+        scores = make_pipeline(FunctionTransformer(_as_floats), _MediansInGaps(), StandardScaler())
         indicators = make_pipeline(
             FunctionTransformer(_as_text), OneHotEncoder(handle_unknown="ignore", sparse_output=False)
         )
@@ -80,6 +76,17 @@ class _Encoding:
     def __call__(self, table: pd.DataFrame) -> np.ndarray:
         blocks = [steps.transform(table[columns]) for columns, steps in self.parts]
         return np.hstack([np.empty((len(table), 0), np.float32), *blocks])
+
+
+class _MediansInGaps(TransformerMixin, BaseEstimator):
+    """SimpleImputer would do the same through masked arrays, at ten times the cost."""
+
+    def fit(self, X: np.ndarray, y: Any = None) -> Self:
+        self.medians_ = np.nan_to_num(row_medians(X.T))
+        return self
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(X), self.medians_, X)
 
 
 def _as_floats(columns: pd.DataFrame) -> np.ndarray:

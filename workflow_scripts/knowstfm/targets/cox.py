@@ -8,7 +8,6 @@ import pandas as pd
 from lifelines import CoxPHFitter
 from lifelines.exceptions import ConvergenceWarning
 from sklearn.base import BaseEstimator
-from sklearn.decomposition import PCA
 
 from knowstfm.targets.survival import SurvivalTarget
 
@@ -29,10 +28,7 @@ class RidgeCox(BaseEstimator):
         self.centre_, self.coef_ = X.mean(axis=0), np.zeros(X.shape[1])
         if not total:
             return self
-        rotation = PCA(min(*X.shape, MOST_COMPONENTS), random_state=0).fit(X)
-        varies = rotation.explained_variance_ratio_ > LEAST_VARIANCE
-        axes = rotation.components_[varies].T
-        spreads = np.sqrt(rotation.explained_variance_[varies])
+        axes, spreads = principal_axes(X - self.centre_)
         table = pd.DataFrame((X - self.centre_) @ axes / spreads).assign(time=values[:, 0], event=values[:, 1])
         # lifelines penalises the slopes of z scores, and once for each row.
         penalties = total / RISK_VARIANCE / spreads**2 / len(X)
@@ -43,3 +39,13 @@ class RidgeCox(BaseEstimator):
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return (X - self.centre_) @ self.coef_
+
+
+def principal_axes(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(C, M) and their deviations, from the products along the table's shorter side."""
+    is_wide = centred.shape[1] > len(centred)
+    short = (centred if is_wide else centred.T).astype(float)
+    squares, vectors = np.linalg.eigh(short @ short.T)
+    kept = np.flatnonzero(squares > LEAST_VARIANCE * squares.sum())[-MOST_COMPONENTS:]
+    axes = short.T @ vectors[:, kept] / np.sqrt(squares[kept]) if is_wide else vectors[:, kept]
+    return axes, np.sqrt(squares[kept] / (len(centred) - 1))
