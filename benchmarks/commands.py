@@ -49,6 +49,7 @@ def command_lines(options: str) -> dict[str, str]:
     return {
         "fit": f"fit ../{first} {options} --out model",
         "predict": f"predict model ../{second} --out predictions.tsv",
+        "predict --explain": f"predict model ../{second} --out explained.tsv --explain",
         "validate": f"validate model ../{second} --out validation",
         "study": f"study ../{first} {options} {SHORT_STUDY} --out study",
     }

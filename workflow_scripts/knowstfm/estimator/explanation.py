@@ -18,7 +18,7 @@ from knowstfm.models.task import with_gradients
 
 BASELINE = "(baseline)"
 STEPS = 4  # of the midpoint rule
-CELLS_AT_ONCE, MOST_ROWS_AT_ONCE = 200_000, 100
+CELLS_AT_ONCE, MOST_ROWS_AT_ONCE = 1_500_000, 100
 ROUNDING = 1e-4  # of a score
 
 
