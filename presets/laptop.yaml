@@ -45,7 +45,7 @@ panels:
   selections: [top50_rnd50]
   models: &models [nanotabicl-quarter, default]
   exceptions:
-    - &one_seed {models: [nanotabicl-quarter], seeds: [0]}
+    - &one_seed {models: [nanotabicl-quarter, nanotabpfn-small-small, nanotabicl-small-small], seeds: [0]}
     - &one_tuned_seed {models: [default], arms: [full, lora, knowstfm, random_graph, shuffled_map, diagonal, llm_graph], seeds: [0]}
 
 general:
