@@ -16,7 +16,7 @@ from knowstfm.features.discriminant import MOST_ROWS, Discriminant
 from knowstfm.features.platforms import column_means, deviations, filled, typical
 
 # An offset moves a score through each gene by itself, and along the axes on which the genes vary together.
-GENE_OFFSET_GAIN, AXIS_OFFSET_GAIN, OFFSET_FREEDOM = 0.3, 0.33, 5
+GENE_OFFSET_GAIN, BRIDGED_GENE_OFFSET_GAIN, AXIS_OFFSET_GAIN, OFFSET_FREEDOM = 1.0, 0.3, 0.33, 5
 LEAST_OFFSET, LEAST_OFFSET_OF_GAP = 0.25, 0.09  # in deviations within a class, and in gaps between the classes
 REACH_WITH_CONTROLS = 3  # times as far, so that what the controls show prevails over what is usual
 BRIDGED_GAIN_POWER = 0.3  # bridged rows have the training unit already, and a narrow cohort may just be of one class
@@ -53,7 +53,8 @@ def likely_mixture(
     scores = gain * (filled(new) - rule.midpoint) @ rule.slopes
     moves, along = offsets[:, None] * rule.slopes, _shift_along_axes(training, memberships, offsets)
     along_axes = AXIS_OFFSET_GAIN**2 * along + LEAST_OFFSET**2 + LEAST_OFFSET_OF_GAP**2 * rule.squared_gap
-    reach = GENE_OFFSET_GAIN**2 * moves.T @ moves + along_axes * np.eye(moves.shape[1])
+    moves *= BRIDGED_GENE_OFFSET_GAIN if are_bridged else GENE_OFFSET_GAIN
+    reach = moves.T @ moves + along_axes * np.eye(moves.shape[1])
     if not np.isnan(controls).all():
         reach = reach * REACH_WITH_CONTROLS**2
     return weigh_mixtures(scores, reach, rule, memberships.mean(axis=0), controls, are_classes)
