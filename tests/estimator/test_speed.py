@@ -91,6 +91,19 @@ def test_fits_share_no_weights_that_a_user_can_change():
     assert_allclose(KnowsTFMClassifier().fit(X, y).predict_proba(new), expected)
 
 
+def test_a_loaded_model_that_is_adapted_studies_its_rows_once(monkeypatch):
+    X, y, _ = panel(300)
+    KnowsTFMClassifier().fit(X, y).save("model")
+    studied, study = [], predictor.KernelPredictor.study
+    monkeypatch.setattr(predictor.KernelPredictor, "study", lambda *given: studied.append(1) or study(*given))
+    with torch.inference_mode():
+        loaded = KnowsTFMClassifier.load("model")
+        assert loaded.for_cohort(2 * X).adapted_
+        assert len(studied) == 1
+        loaded.predict(X)
+    assert loaded.feature_importances_.sum() == pytest.approx(1)
+
+
 @pytest.mark.parametrize("columns", [1, 6, 7])
 def test_row_medians_skip_gaps(columns):
     values = np.random.default_rng(0).normal(size=(40, columns))

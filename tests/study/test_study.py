@@ -93,7 +93,9 @@ def test_the_command_writes_a_report_and_resumes(panel, capfd):
     command = ["study", *FILES, "--graph", "kg {2}.csv", "--out", "my study", "--folds", "3", "--repeats", "2"]
     command += ["--shuffles", "3", "--permutations", "19", "--cores", "2"]
     assert main(command) == 0
-    assert "Can “response” be predicted? Yes" in capfd.readouterr().out
+    printed = capfd.readouterr()
+    assert "Can “response” be predicted? Yes" in printed.out
+    assert "Building DAG" not in printed.out + printed.err
 
     predictions = pd.read_csv("my study/predictions.tsv", sep="\t")
     assert list(predictions["label"]) == list(panel["label"][predictions["sample"]])
