@@ -115,11 +115,11 @@ class FittedTable:
 
     def genes_of(self, rows: np.ndarray) -> np.ndarray:
         """Of rows of the kept columns. It may be the same array, so it is only to be read."""
-        return rows if self.genes.all() else rows.compress(self.genes, axis=1)
+        return only_columns(rows, self.genes)
 
     def movable_of(self, rows: np.ndarray) -> np.ndarray:
         """As `genes_of`."""
-        return rows if self.movable.all() else rows.compress(self.movable, axis=1)
+        return only_columns(rows, self.movable)
 
     def of_columns(self, kept: np.ndarray) -> Self:
         """`kept` is a mask of the kept columns."""
@@ -188,6 +188,11 @@ class FittedTable:
         if training.covariates.any():
             task = replace(task, covariates=torch.tensor(training.covariates)[None])
         return task
+
+
+def only_columns(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Those of a mask, without a copy if that is all of them."""
+    return rows if columns.all() else rows.compress(columns, axis=1)
 
 
 def with_columns(rows: np.ndarray, columns: np.ndarray, values: np.ndarray) -> np.ndarray:

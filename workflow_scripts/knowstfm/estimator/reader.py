@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from knowstfm.estimator.blended import BlendedPredictor
-from knowstfm.estimator.fitted import FittedTable, with_columns
+from knowstfm.estimator.fitted import FittedTable, only_columns, with_columns
 from knowstfm.features.platforms import Alignment, Bridge
 from knowstfm.models.backbone import Backbone, Predictor
 
@@ -49,5 +49,5 @@ class Reader:
         """Of all the rows and columns that it is given."""
         for step in (self.bridge, self.alignment):
             if step is not None:
-                rows = with_columns(rows, self.movable, step(rows if self.movable.all() else rows[:, self.movable]))
+                rows = with_columns(rows, self.movable, step(only_columns(rows, self.movable)))
         return Reading(np.arange(len(rows)), np.ones(rows.shape[1], bool), rows, self.predictor)

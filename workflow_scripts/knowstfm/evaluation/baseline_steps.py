@@ -79,7 +79,7 @@ class _Encoding:
 
 
 class _MediansInGaps(TransformerMixin, BaseEstimator):
-    """SimpleImputer would do the same through masked arrays, at ten times the cost."""
+    """SimpleImputer would do the same through masked arrays, which are slow on thousands of columns."""
 
     def fit(self, X: np.ndarray, y: Any = None) -> Self:
         self.medians_ = np.nan_to_num(row_medians(X.T))
