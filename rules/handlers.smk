@@ -5,6 +5,7 @@ from knowstfm.papers.graph_priors.plan import left_out_tasks
 from knowstfm.papers.planning.check import forecast, verdict
 from knowstfm.pipeline.config import record_start
 from knowstfm.pipeline.failures import build_from_stored, clear_runs
+from knowstfm.pipeline.timers import limit_scheduler_timers
 
 
 def write_what_finished():
@@ -32,6 +33,7 @@ def failed_check():
 
 
 onstart:
+    limit_scheduler_timers()
     if PLANNED_REHEARSALS:
         print("", forecast(AVAILABLE, CLUSTER, ON_GPUS), "", sep="\n", flush=True)
     with explained():

@@ -8,7 +8,7 @@ keep-going: true
 rerun-incomplete: true
 latency-wait: 60
 scheduler: greedy # the default solver is slow on thousands of jobs
-max-jobs-per-timespan: 1000/30s # the scheduler wakes once per span for every finished job, and the default is a second
+max-jobs-per-timespan: 1000/30s # the scheduler goes through all waiting jobs once per span, and the default is a second
 resources: {turn: 1} # the jobs of one submission run one at a time
 default-resources: {mem_mb: 2000, runtime: 20}
 
