@@ -24,3 +24,14 @@ def read():
         return read_cohort(CohortOptions.from_flat({"data": str(data), **defaults, **options}))
 
     return read
+
+
+@pytest.fixture
+def change_sheet():
+    """Set columns of `clinical.csv`, in the order of the matrix's samples."""
+    return lambda **columns: pd.read_csv("clinical.csv")[::-1].assign(**columns).to_csv("clinical.csv", index=False)
+
+
+@pytest.fixture
+def said():
+    return lambda cohort: "\n".join(cohort.notes)
