@@ -4,7 +4,7 @@ import weakref
 
 import pytest
 import torch
-from knowstfm.adapt import finetune, lockstep
+from knowstfm.adapt import finetune, lockstep, passes
 from knowstfm.adapt.finetune import TuningJob, TuningSettings, finetune_many
 from knowstfm.adapt.lockstep import batches, kept_bytes
 from knowstfm.models import layers
@@ -45,7 +45,7 @@ def test_a_stack_fits_the_free_memory(model, table, chain, monkeypatch, room, si
 
 
 def test_a_stack_that_runs_out_of_memory_frees_it_and_halves_to_the_same_results(model, table, chain, monkeypatch):
-    jobs, stack, sizes, failed = [job(table, chain, seed) for seed in range(5)], finetune.stack, [], []
+    jobs, stack, sizes, failed = [job(table, chain, seed) for seed in range(5)], passes.stack, [], []
     expected = finetune_many(model, jobs, together=5)
 
     def small_card(weights):
@@ -56,7 +56,7 @@ def test_a_stack_that_runs_out_of_memory_frees_it_and_halves_to_the_same_results
             raise torch.OutOfMemoryError("CUDA out of memory")
         return stack(weights)
 
-    monkeypatch.setattr(finetune, "stack", small_card)
+    monkeypatch.setattr(passes, "stack", small_card)
     for (halved, report), (whole, same) in zip(finetune_many(model, jobs, together=5), expected, strict=True):
         assert (report.steps, report.best_step) == (same.steps, same.best_step)
         assert report.loss_after == pytest.approx(same.loss_after, abs=1e-5)

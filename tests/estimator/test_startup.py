@@ -20,3 +20,11 @@ assert state() == before
 
 def test_importing_fitting_and_tuning_leave_the_host_process_as_it_was():
     assert subprocess.run([sys.executable, "-c", HOST]).returncode == 0
+
+
+def test_a_command_that_has_trained_ends_in_silence():
+    program = (
+        "import torch; from knowstfm.pipeline.logs import skip_last_collection;"
+        "skip_last_collection(); torch.optim.AdamW([torch.ones(1, requires_grad=True)])"
+    )
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stderr == b""

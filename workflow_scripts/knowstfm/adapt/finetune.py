@@ -3,77 +3,28 @@
 import logging
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from knowstfm.adapt.adapters import Adapter
-from knowstfm.adapt.episodes import Episodes
-from knowstfm.adapt.lockstep import batches, has_frozen_stem, is_stacked, join, stack, with_stems
+from knowstfm.adapt.lockstep import batches, is_stacked
+from knowstfm.adapt.passes import Passes
+from knowstfm.adapt.replay import replayed
+from knowstfm.adapt.run import Run, TuningReport
 from knowstfm.adapt.settings import (
-    LEARNING_RATES,
     PAPER_SCHEDULE,
     STEPS_PER_EVALUATION,
-    WEIGHT_DECAY,
     TuningJob,
     TuningSettings,
 )
 from knowstfm.models.accelerate import accelerated, is_compiled
 from knowstfm.models.backbone import Backbone
-from knowstfm.models.device import autocast
 from knowstfm.models.task import Episode
 from knowstfm.targets.base import Target
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class TuningReport:
-    """Losses are the target's, on the validation rows, and NaN if the table was too small to hold any out."""
-
-    steps: int
-    best_step: int  # 0: tuning never helped, and the model is the pretrained one, without slots
-    loss_before: float
-    loss_after: float
-    validation_rows: int
-    slots: str | None = None  # those that tuning ran with, in depth order, as in "hard, soft"; None in older files
-
-
-class Run:
-    """One job's adapter, optimiser and best state so far."""
-
-    def __init__(self, model: Backbone, job: TuningJob) -> None:
-        self.settings = job.settings
-        self.slots = ", ".join(job.settings.slots(len(model.graph_slots())))
-        self.episodes = Episodes(job)
-        self.adapter = Adapter(model, job.settings, job.seed)
-        rate = job.settings.learning_rate or LEARNING_RATES[job.settings.adaptation]
-        self.optimiser = torch.optim.AdamW(self.adapter.parameters(), rate, weight_decay=WEIGHT_DECAY, fused=True)
-        self.best: dict[str, Tensor] = {}
-        self.steps = self.best_step = self.stale = 0
-        self.loss_before = self.best_loss = float("nan")
-
-    def step(self) -> None:
-        self.optimiser.step()
-        self.optimiser.zero_grad()
-        self.steps += 1
-
-    def judge(self, loss: float, weights: dict[str, Tensor]) -> None:
-        if loss < self.best_loss:  # false for NaN, so a run that diverged is never kept
-            self.best = {name: tensor.detach().clone() for name, tensor in weights.items()}
-            self.best_loss, self.best_step, self.stale = loss, self.steps, 0
-        else:
-            self.stale += 1
-
-    def finished(self) -> bool:
-        return self.steps == self.settings.max_steps or self.stale == self.settings.patience
-
-    def report(self) -> TuningReport:
-        losses, held_out = (self.loss_before, self.best_loss), len(self.episodes.held_out)
-        return TuningReport(self.steps, self.best_step, *losses, held_out, self.slots)
 
 
 def finetune(
@@ -160,40 +111,31 @@ def tune_copies(
 @torch.enable_grad()
 def tune(model: Backbone, runs: list[Run], stacked: bool) -> None:
     """Step all runs together, until each has finished. If `stacked`, each step of all of them is one pass."""
-    device, settings = next(model.parameters()).device, runs[0].settings
+    settings = runs[0].settings
     steps = settings.max_steps * len(runs)
     # A compiled stack keeps the runs that have finished, because every change of its size would be compiled anew.
     keeps_size = stacked and is_compiled(model, settings.compile, steps)
     with accelerated(model, settings.precision, settings.compile, steps) as forward:
-
-        def deal(draw: Callable[[Episodes], Episode]) -> dict[Run, Episode]:
-            episodes = [draw(run.episodes).to(device) for run in runs]
-            if has_frozen_stem(model, settings):
-                with autocast(model, device, settings.precision):
-                    episodes = with_stems(model, episodes, [run.episodes.fingerprint for run in runs])
-            return dict(zip(runs, episodes, strict=True))
-
-        def losses(weights: dict[Run, dict[str, Tensor]], episodes: dict[Run, Episode]) -> Iterator[Tensor]:
-            """Of each pass in turn, one for each of its runs."""
-            for group in [list(weights)] if stacked else [[run] for run in weights]:
-                episode, given = join([episodes[run] for run in group]), [weights[run] for run in group]
-                outputs = forward(episode.task, stack(given), True) if len(group) > 1 else forward(episode.task, *given)
-                yield episode.loss(outputs)
-
-        validation = deal(Episodes.validation)
-        with torch.no_grad():
-            before = torch.cat(list(losses({run: {} for run in runs}, validation)))
-        for run, loss in zip(runs, before.tolist(), strict=True):
+        passes = Passes(model, forward, runs, stacked)
+        validation = dict(zip(runs, passes.prepared([run.episodes.validation() for run in runs]), strict=True))
+        for run, loss in zip(runs, passes.losses(list(validation.values()), adapted=False).tolist(), strict=True):
             run.loss_before = run.best_loss = loss
         while active := [run for run in runs if not run.finished()]:
-            runs = runs if keeps_size else active
-            for training_loss in losses({run: run.adapter() for run in runs}, deal(Episodes.draw)):
-                training_loss.sum().backward()
-            for run in active:
-                run.step()
-            if due := [run for run in active if run.steps % STEPS_PER_EVALUATION == 0 or run.finished()]:
-                with torch.no_grad():
-                    weights = {run: run.adapter() for run in due}
-                    after = torch.cat(list(losses(weights, validation)))
-                for run, loss in zip(due, after.tolist(), strict=True):
-                    run.judge(loss, weights[run])
+            step_together(passes.of(active), validation, until=all if keeps_size else any)
+
+
+def step_together(passes: Passes, validation: dict[Run, Episode], until: Callable[[Iterable[bool]], bool]) -> None:
+    """Tune `until` any of the runs, or all of them, have finished."""
+    runs = passes.runs
+    steps_left = max(run.settings.max_steps - run.steps for run in runs)
+    set_gradients = replayed(passes.set_gradients, passes.model, steps_left)
+    losses = replayed(passes.losses, passes.model, steps_left // STEPS_PER_EVALUATION)
+    while not until(run.finished() for run in runs):
+        active = [run for run in runs if not run.finished()]
+        set_gradients([run.episodes.draw() for run in runs])
+        for run in active:
+            run.step()
+        if due := [run for run in active if run.steps % STEPS_PER_EVALUATION == 0 or run.finished()]:
+            after = dict(zip(runs, losses([validation[run] for run in runs]).tolist(), strict=True))
+            for run in due:
+                run.judge(after[run])

@@ -56,6 +56,9 @@ class Episode:
     def to(self, device: torch.device) -> "Episode":
         return Episode(self.task.to(device), self.answers.to(device))
 
+    def tensors(self) -> list[Tensor]:
+        return [*filter(torch.is_tensor, vars(self.task).values()), self.answers]
+
 
 @contextmanager
 def with_gradients() -> Iterator[None]:

@@ -37,4 +37,9 @@ def report_failure(error: Exception) -> None:
 
 def skip_last_collection() -> None:
     """For a process of our own, which closes its files itself."""
-    atexit.register(gc.freeze)
+    atexit.register(_spare_all_objects)
+
+
+def _spare_all_objects() -> None:
+    if "triton" not in sys.modules:  # any optimiser imports it, and it would list all that is spared as leaks
+        gc.freeze()
