@@ -19,7 +19,7 @@ LOGGED = >$(DEMO)/$(1).log 2>&1 || { tail -n 30 $(DEMO)/$(1).log; echo "The whol
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml envs/pins.txt
-	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	@$(PYTHON) -c 'import sys; sys.exit("Python 3.14 is needed: make PYTHON=python3.14" if sys.version_info < (3, 14) else 0)'
 	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/pip install --disable-pip-version-check --constraint envs/pins.txt --editable '.[dev]'
 	touch $@

@@ -34,7 +34,7 @@ from sklearn.pipeline import make_pipeline
 
 MAX_ROWS = 1000
 BASELINE_GENES = 100
-Predict = Callable[[pd.DataFrame, np.ndarray, pd.DataFrame], np.ndarray]
+type Predict = Callable[[pd.DataFrame, np.ndarray, pd.DataFrame], np.ndarray]
 
 
 def network(**settings: Any) -> Predict:

@@ -3,7 +3,6 @@
 import subprocess
 import sys
 from argparse import ArgumentParser
-from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,16 +15,10 @@ import sweep
 import torch
 import whole_table
 from threadpoolctl import threadpool_limits
+from timing import show
 
 SCRIPTS = ("limits", "primekg_index", "pretraining")  # each runs in a process of its own
 PARTS = ("peers", "estimators", "commands", "files", "features", "steps", "sweep", "table1", *SCRIPTS)
-
-
-def show(rows: Iterable[dict]) -> None:
-    for index, row in enumerate(rows):
-        if index == 0:
-            print("| " + " | ".join(row) + " |\n" + "|---" * len(row) + "|")
-        print("| " + " | ".join(map(str, row.values())) + " |", flush=True)
 
 
 def main() -> None:

@@ -22,7 +22,7 @@ COLUMNS = 100
 ROUNDS = 2  # the sides take turns, so that a busy spell of the machine does not fall on one alone
 PRETRAINING_SHAPE = 4, 300, 32  # Tables 6 and 8: a batch, its rows, and the small prior's mean number of columns
 
-Step = Callable[[Forward], None]
+type Step = Callable[[Forward], None]
 
 
 def column_graph() -> Tensor:

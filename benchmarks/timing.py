@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,13 @@ from typing import Any
 import yaml
 
 KNOWSTFM = str(Path(sys.executable).with_name("knowstfm"))
+
+
+def show(rows: Iterable[dict]) -> None:
+    for index, row in enumerate(rows):
+        if index == 0:
+            print("| " + " | ".join(row) + " |\n" + "|---" * len(row) + "|")
+        print("| " + " | ".join(map(str, row.values())) + " |", flush=True)
 
 
 def seconds(work: Callable[[], Any]) -> float:

@@ -2,10 +2,10 @@
 # Versions follow pins.txt. The library itself needs no install: analysis.post-deploy.sh points to it.
 channels: [conda-forge]
 dependencies:
-  - python=3.11
+  - python=3.14
   - pip
   - pip:
-      - anndata==0.12.19
+      - anndata==0.14.0
       - autorank==1.3.0
       - beautifulsoup4==4.15.0
       - filelock==4.7.0
@@ -16,8 +16,8 @@ dependencies:
       - lifelines==0.30.3
       - matplotlib==3.11.2
       - narwhals==2.31.0
-      - networkx==3.6.1
-      - numpy==2.4.6
+      - networkx==3.7
+      - numpy==2.6.0
       - pandas==2.3.3
       - pgmpy==1.1.2
       - platformdirs==4.16.0
@@ -29,7 +29,7 @@ dependencies:
       - ruamel-yaml==0.19.1
       - safetensors==0.8.0
       - scikit-learn==1.9.1
-      - scipy==1.17.1
+      - scipy==1.18.1
       - sparqlwrapper==2.0.0
       - tenacity==9.1.4
       - tqdm==4.70.2

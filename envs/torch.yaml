@@ -2,10 +2,10 @@
 # Versions follow pins.txt. The library itself needs no install: torch.post-deploy.sh points to it.
 channels: [conda-forge]
 dependencies:
-  - python=3.11
+  - python=3.14
   - pip
   - pip:
-      - anndata==0.12.19
+      - anndata==0.14.0
       - autorank==1.3.0
       - beautifulsoup4==4.15.0
       - filelock==4.7.0
@@ -16,8 +16,8 @@ dependencies:
       - openpyxl==3.1.5
       - matplotlib==3.11.2
       - narwhals==2.31.0
-      - networkx==3.6.1
-      - numpy==2.4.6
+      - networkx==3.7
+      - numpy==2.6.0
       - pandas==2.3.3
       - pgmpy==1.1.2
       - platformdirs==4.16.0
@@ -29,13 +29,13 @@ dependencies:
       - ruamel-yaml==0.19.1
       - safetensors==0.8.0
       - scikit-learn==1.9.1
-      - scipy==1.17.1
+      - scipy==1.18.1
       - tabicl==2.2.0
       - tabpfn==10.5.0
       - tenacity==9.1.4
-      - torch==2.13.0
+      - torch==2.16.0
       - tqdm==4.70.2
-      - xgboost==3.2.0; sys_platform != "linux"
-      - xgboost-cpu==3.2.0; sys_platform == "linux"
+      - xgboost==3.5.1; sys_platform != "linux"
+      - xgboost-cpu==3.4.1; sys_platform == "linux"
       - urllib3==2.8.1
       - xopen==2.1.0

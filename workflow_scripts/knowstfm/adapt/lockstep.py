@@ -93,7 +93,7 @@ def join(episodes: list[Episode]) -> Episode:
     """One episode whose tables are those of `episodes`."""
     if len(episodes) == 1:
         return episodes[0]
-    names = [name for name, part in vars(episodes[0].task).items() if torch.is_tensor(part)]
+    names = episodes[0].task.tensors()
     tables: dict = {name: torch.cat([getattr(episode.task, name) for episode in episodes]) for name in names}
     return Episode(replace(episodes[0].task, **tables), torch.cat([episode.answers for episode in episodes]))
 

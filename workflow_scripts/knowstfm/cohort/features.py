@@ -34,7 +34,7 @@ _LEDGER_NEGATIVE = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")
 _PLAIN_WORDS = re.compile(r"[A-Za-z][a-z]{2,}([ _.][A-Za-z()%/]+)*")
 
 # A fitted model's columns: the levels of each one with categories, and None for each numeric one.
-Types = Mapping[str, Sequence[str] | None]
+type Types = Mapping[str, Sequence[str] | None]
 
 
 def read_features(

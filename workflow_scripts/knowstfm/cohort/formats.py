@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice, takewhile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -191,12 +192,13 @@ def _read_anndata(source: InputFile, layer: str | None) -> Source:
     with source.open_bytes() as stream, h5py.File(stream) as file:
         if "obs" not in file or "var" not in file:
             raise ValueError("It is an HDF5 file, but not AnnData. Read it with scanpy, and save it as .h5ad.")
-        samples, genes = read_elem(file["obs"]), read_elem(file["var"])
+        samples: pd.DataFrame = read_elem(file["obs"])
+        genes: pd.DataFrame = read_elem(file["var"])
         refuse_oversize(len(samples), len(genes))
         key = f"layers/{layer}" if layer else "X"
         if key not in file:
             raise ValueError(f"There is no {key}. Choose a layer with --sheet: {listed(file.get('layers', []))}.")
-        matrix = read_elem(file[key])
+        matrix: Any = read_elem(file[key])
     values = np.asarray(matrix.toarray() if issparse(matrix) else matrix)
     table = from_frame(pd.DataFrame(values, samples.index.rename("sample"), genes.index, copy=False))
     return Source(table, from_frame(samples.rename_axis("sample")), "rows")

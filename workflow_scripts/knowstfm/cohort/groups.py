@@ -139,7 +139,7 @@ def _replicates(values: np.ndarray, labels: np.ndarray) -> Iterator[tuple[int, i
         for ratio, chance in [(_CLEAR_RATIO, _CLEAR_CHANCE), (_COMMON_RATIO, _COMMON_CHANCE)]
     )
     proposals: dict[frozenset[int], list[float]] = {}
-    for row, last in np.argwhere(ratios < 1):
+    for row, last in np.argwhere(ratios < 1).tolist():
         proposals.setdefault(frozenset([row, *neighbours[row, : last + 1]]), []).append(ratios[row, last])
     sets = {members: float(np.mean(found)) for members, found in proposals.items() if len(found) == len(members)}
     sizes = Counter(labels.tolist())

@@ -129,7 +129,7 @@ def _times_and_events(tables: Sequence[Table], ids: list[str], asked: LabelOptio
     time, event = names = tuple(table.header[column] for table, column in columns)
     events = read_events(*columns[1], asked.event_value, notes)
     times = read_numbers(*columns[0], ids, "--time")
-    if len(seen := set(times[~np.isnan(times)])) < min(3, max(1, np.sum(~np.isnan(times)) // 2)):
+    if len(seen := set(times[~np.isnan(times)])) < min(3, max(1, int(np.sum(~np.isnan(times))) // 2)):
         raise ValueError(f"--time {time!r} holds {listed(map('{:g}'.format, sorted(seen))) or 'nothing'}, not times.")
     lacking = {code: np.isnan(times[events == code]).sum() / max(1, np.sum(events == code)) for code in (0, 1)}
     if max(lacking.values()) > _MOSTLY and min(lacking.values()) < 1 - _MOSTLY:

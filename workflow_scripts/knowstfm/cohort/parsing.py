@@ -88,7 +88,7 @@ def from_rows(
     if header[0].startswith("#"):  # more lines about the columns may follow it
         remarks += takewhile(lambda row: (first_words[row] or "").startswith("#"), body)
     # Files that were joined end to end repeat their header.
-    remarks += (row for row in body if first_words[row] == (header[0] or None) and row_text(row) == header)
+    remarks += (row for row in body.tolist() if first_words[row] == (header[0] or None) and row_text(row) == header)
     if remarks:
         notes.append(f"rows that are not data were skipped: {listed(row_text(row)[0] for row in remarks)}")
     body = np.setdiff1d(body, remarks)
@@ -109,21 +109,21 @@ def _find_header(
     used = np.flatnonzero(extents)
     usual = np.percentile(extents[used], 75, method="lower")
     wide, comments = [], set()
-    for row, below in pairwise(used[:100]):
+    for row, below in pairwise(used[:100].tolist()):
         comment = row_text(row)[0].startswith("#") and (row_text(below)[0].startswith("#") or not numeric[below].any())
         short_of_row_names = extents[row] == usual - 1 > 1 and numeric[below].any()
         if comment:
             comments.add(row)
         elif extents[row] >= usual or short_of_row_names or (extents[row] > max(2, usual / 2)):
-            wide.append(int(row))
+            wide.append(row)
         if len(wide) == 5:
             break
     if label is not None:
         wanted = squeeze(label)
         # cBioPortal's sheets give the columns' titles for people in a comment, above the real header.
-        for row in sorted({*wide, *used[:5], *comments}, key=lambda row: (row in comments, row)):
+        for row in sorted({*wide, *used[:5].tolist(), *comments}, key=lambda row: (row in comments, row)):
             if wanted in map(squeeze, row_text(row)[1:]) and row_text(row)[1] and extents[row] > usual / 2:
-                return int(row)
+                return row
     return wide[0] if wide else int(used[0])
 
 

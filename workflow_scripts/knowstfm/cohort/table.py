@@ -15,7 +15,7 @@ from knowstfm.io.messages import listed
 MAX_RAW_FEATURES = 250_000  # probes or transcripts, before they are merged into genes
 
 # For the columns that have any, (R,) objects: the text of a cell that its number cannot give back, otherwise None.
-Words = dict[int, np.ndarray]
+type Words = dict[int, np.ndarray]
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from importlib.metadata import version
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 import tenacity
 
-T = TypeVar("T")
 TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
 
 
@@ -32,7 +31,7 @@ class Retries:
     longest_wait: float = 300.0  # a service that asks for more than this is given up on
     timeout: int = 120  # seconds of silence
 
-    def call(self, request: Callable[[], T]) -> T:
+    def call[Answer](self, request: Callable[[], Answer]) -> Answer:
         def wait(state: tenacity.RetryCallState) -> float:
             error = state.outcome.exception() if state.outcome else None
             return max(self.first_wait * 2 ** (state.attempt_number - 1), getattr(error, "retry_after", 0.0))

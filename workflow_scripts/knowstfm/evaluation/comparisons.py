@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
-Judgement = Literal["better", "worse", "tie", "inconclusive"]
+type Judgement = Literal["better", "worse", "tie", "inconclusive"]
 
 LEVEL = 0.05
 _FEW_PAIRS = 13  # up to here, SciPy's test goes through every pattern of signs when ranks tie

@@ -61,7 +61,7 @@ def difference(
     """
     rival = Estimate.mean_of(rivals)
     variance = _variance(first.shares - rival.shares, groups, cross_validated)
-    margin = _quantile(groups, LEVEL / comparisons) * np.sqrt(variance)
+    margin: float = _quantile(groups, LEVEL / comparisons) * np.sqrt(variance)
     if first.is_proportion:  # the rule of three: methods that agree on all of n samples may still differ on 3 in n
         margin = max(margin, 3 / independent_samples(weights, groups))
     if (draws := len(rivals)) > 1:

@@ -110,4 +110,4 @@ def holds_directions(column: Column) -> bool:
     is_clear = np.isin(column.text, unknown).mean() <= _MOST_UNCLEAR
     if told and not is_clear and column.kind is Kind.DIRECTION:
         raise ValueError(f"{column.title!r} holds {listed(unknown)} beside {listed(sorted(told))}. Write up or down.")
-    return bool(told) and is_clear and column.kind not in GENE_KINDS
+    return bool(told and is_clear) and column.kind not in GENE_KINDS

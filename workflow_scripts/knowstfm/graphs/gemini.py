@@ -16,7 +16,7 @@ from knowstfm.graphs.settings import LinkSettings
 from knowstfm.io.messages import needs_extra
 
 _TIMEOUT_FACTOR = 5  # a reply is silent until the model has finished thinking
-Prompt = tuple[str, dict[str, Any]]
+type Prompt = tuple[str, dict[str, Any]]
 
 MAX_COLUMNS = 100  # all columns share one prompt and one reply; the paper stops at 50
 MAX_QUERIES = 7

@@ -19,7 +19,7 @@ from knowstfm.models.task import Task
 MIN_GPU_STEPS_TO_COMPILE = 6_000
 MOST_GRAPHS = 64  # a process needs one for each backbone, adaptation and schedule that it meets
 
-Forward = Callable[..., Tensor]
+type Forward = Callable[..., Tensor]
 
 
 @contextmanager
@@ -56,7 +56,7 @@ def call(model: Backbone, weights: dict[str, Tensor], task: Task, per_table: boo
     def one(weights: dict[str, Tensor], table: dict) -> Tensor:
         return functional_call(model, weights, (replace(task, **table),), tie_weights=False)[0]
 
-    tables = {name: part[:, None] for name, part in vars(task).items() if torch.is_tensor(part)}
+    tables = {name: part[:, None] for name, part in task.tensors().items()}
     return torch.vmap(one)(weights, tables)
 
 

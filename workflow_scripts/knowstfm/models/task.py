@@ -6,7 +6,7 @@ E embedding, H heads.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import torch
 from torch import Tensor
@@ -37,8 +37,12 @@ class Task:
         """K, for the backbones that classify."""
         return self.target.outputs
 
+    def tensors(self) -> dict[str, Tensor]:
+        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: part for name, part in parts.items() if isinstance(part, Tensor)}
+
     def to(self, device: torch.device) -> "Task":
-        moved: dict = {name: value.to(device) for name, value in vars(self).items() if isinstance(value, Tensor)}
+        moved: dict = {name: part.to(device) for name, part in self.tensors().items()}
         return replace(self, **moved)
 
 
@@ -57,7 +61,7 @@ class Episode:
         return Episode(self.task.to(device), self.answers.to(device))
 
     def tensors(self) -> list[Tensor]:
-        return [*filter(torch.is_tensor, vars(self.task).values()), self.answers]
+        return [*self.task.tensors().values(), self.answers]
 
 
 @contextmanager

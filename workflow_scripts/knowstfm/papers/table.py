@@ -35,7 +35,7 @@ class Number:
         return value + (spread and f" ± {spread}") + (mark and f" {mark}")
 
 
-Entry = str | int | Number
+type Entry = str | int | Number
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ class Draw:
         return self.index / max(self.total - 1, 1)
 
 
-Prior = Callable[[Draw], Episode]
+type Prior = Callable[[Draw], Episode]
 
 
 def split_episode(rows: Tensor, labels: Tensor, support: int, classes: int, **extras: Any) -> Episode:

@@ -46,7 +46,7 @@ class Fitter:
         shuffled = scoring.among(order)
         strata = shuffled.endpoint.target.strata(shuffled.endpoint.values)
         groups = shuffled.groups if len(set(shuffled.groups)) < len(strata) else None
-        folds = min(self._folds, np.bincount(strata).max())
+        folds = min(self._folds, int(np.bincount(strata).max()))
         return assign_folds(np.array(classes)[strata] if classes else strata, folds, seed, groups)[order.argsort()]
 
     @cached_property

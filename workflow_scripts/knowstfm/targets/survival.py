@@ -66,7 +66,7 @@ class SurvivalTarget(Target):
     def strata(self, values: np.ndarray) -> np.ndarray:
         """Censored times and events, or early and late times where nearly all are events."""
         events = values[:, 1].astype(np.int64)
-        return events if np.sum(events == 0) >= min(FEWEST_CENSORED, events.sum()) else halves(values[:, 0])
+        return events if np.sum(events == 0) >= min(FEWEST_CENSORED, int(events.sum())) else halves(values[:, 0])
 
     def memberships(self, labels: "Tensor") -> "Tensor":
         """From martingale residuals: a column's covariance with them is the score test of a Cox model."""

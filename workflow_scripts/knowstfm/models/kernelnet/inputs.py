@@ -7,12 +7,9 @@ Widths and positions follow from the names. The stored weights follow their orde
 import math
 from collections.abc import Callable, Collection
 from itertools import accumulate
-from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor
-
-Source = TypeVar("Source")
 
 
 class Layout:
@@ -41,7 +38,7 @@ class Layout:
         return joined
 
 
-class Inputs(Layout, Generic[Source]):
+class Inputs[Source](Layout):
     """Named formulas, whose values are stacked along a new last axis. To add an input, add its line.
 
     The bare numbers in a formula only keep it finite and bring it to about zero mean and unit size.

@@ -1,7 +1,6 @@
 """The second stage: rounds in which the focus columns confer, set a kernel and learn how well it fitted."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -28,10 +27,8 @@ CORRELATION_GAIN, LINK_GAIN = 4, 2  # attention logits per unit of a head's bias
 TRAVELLING_STIFFNESS = 2.0
 COVARIATE_AMPLITUDE, TRUST_GAIN = 0.1, 0.3
 
-Layer = TypeVar("Layer", bound=nn.Linear)
 
-
-def zeroed(layer: Layer) -> Layer:
+def zeroed[Layer: nn.Linear](layer: Layer) -> Layer:
     nn.init.zeros_(layer.weight)
     nn.init.zeros_(layer.bias)
     return layer

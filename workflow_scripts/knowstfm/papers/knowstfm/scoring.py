@@ -30,7 +30,7 @@ class TrainingSet(NamedTuple):
 
 
 # For each training set, a fitted classifier and what to record about it.
-Fit = Callable[[Sequence[TrainingSet]], Sequence[tuple[Any, dict[str, Any]]]]
+type Fit = Callable[[Sequence[TrainingSet]], Sequence[tuple[Any, dict[str, Any]]]]
 
 
 def run_cell(

@@ -30,8 +30,8 @@ PRIOR = {
 }
 REFERENCE = {"device": "cpu", "precision": "float32", "compile": False}
 
-Settings = Mapping[str, Any]  # device, precision and compile
-NamedValues = Iterator[tuple[str, np.ndarray]]
+type Settings = Mapping[str, Any]  # device, precision and compile
+type NamedValues = Iterator[tuple[str, np.ndarray]]
 
 
 def rehearse(rule: str, models: Mapping[str, Any], settings: Callable[[], Settings]) -> dict[str, Any]:

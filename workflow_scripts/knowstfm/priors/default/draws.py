@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-Range = tuple[float, float]
-Mixture = tuple[tuple[float, Range], ...]  # ranges, each after its probability
+type Range = tuple[float, float]
+type Mixture = tuple[tuple[float, Range], ...]  # ranges, each after its probability
 BALANCED_PROBABILITY = 0.2
 CLASS_EVENNESS = (1, 8)  # otherwise: the concentration of the classes' Dirichlet shares
 

@@ -11,7 +11,7 @@ from knowstfm.papers.knowstfm.grid import Grid
 from knowstfm.papers.knowstfm.report.captions import slot_count
 from knowstfm.papers.table import NOT_APPLICABLE, NOT_RUN, Entry, Number, PaperTable
 
-FactsByName = Mapping[str, dict[str, Any] | None]  # None where the job has not run
+type FactsByName = Mapping[str, dict[str, Any] | None]  # None where the job has not run
 _PAPER_POOLS = (
     "The paper's Table 6 has pools of 1,000 and 2,000, and so 12 and 6 passes. Its section 3.1 and Table 8 give those "
     "numbers as batches, which hold 4,000 and 8,000 tables and take 3 and 1.5 passes."
