@@ -270,7 +270,7 @@ def _printed() -> Iterator[list[str]]:
         print(*notes, sep="\n", end="\n" if notes else "", flush=True)
 
 
-def _read(settings: dict[str, Any]) -> "tuple[Cohort, GraphIndex | None]":
+def _read(settings: dict[str, Any]) -> tuple[Cohort, GraphIndex | None]:
     from knowstfm.cohort.graph import cohort_graph, describe_match
     from knowstfm.cohort.reading import read_cohort
 

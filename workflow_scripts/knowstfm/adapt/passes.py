@@ -23,7 +23,7 @@ class Passes:
     runs: list[Run]
     stacked: bool
 
-    def of(self, runs: list[Run]) -> "Passes":
+    def of(self, runs: list[Run]) -> Passes:
         return replace(self, runs=runs)
 
     def prepared(self, episodes: list[Episode]) -> list[Episode]:

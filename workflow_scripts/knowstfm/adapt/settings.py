@@ -86,7 +86,7 @@ class TuningJob:
     covariates: Tensor | None = None  # (C,)
 
     @classmethod
-    def of(cls, task: Task, settings: TuningSettings, seed: int) -> "TuningJob":
+    def of(cls, task: Task, settings: TuningSettings, seed: int) -> TuningJob:
         """On the support rows of a task of one table."""
         about = {name: part[0] for name in ABOUT_COLUMNS if (part := getattr(task, name, None)) is not None}
         return cls(task.support[0], task.labels[0], task.target, settings, seed, **about)

@@ -103,7 +103,7 @@ class Cohort:
             np.savez(file, **arrays, header=np.frombuffer(json.dumps(header).encode(), np.uint8))
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> "Cohort":
+    def load(cls, path: str | PathLike[str]) -> Cohort:
         with np.load(Path(path)) as arrays:
             header, numbers = json.loads(arrays["header"].tobytes()), arrays["numbers"]
             singles = arrays.get("singles", numbers[:, :0])

@@ -154,7 +154,7 @@ def _probe_map(chosen: str | None, declared: str | None, notes: list[str]) -> di
         return None
     try:
         probes = load_probes(declared, ONE_QUICK_TRY)
-    except (ServiceError, OSError):
+    except ServiceError, OSError:
         notes.append(f"The annotation of {declared} could not be downloaded (--platform FILE).")
         return None
     notes.append(f"Probes were mapped with GEO's annotation of {declared} (--platform).")

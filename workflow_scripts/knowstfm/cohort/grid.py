@@ -60,7 +60,7 @@ class Grid:
         self.width = max(self.lengths, default=0)
 
     @classmethod
-    def of_rows(cls, rows: Iterable[Sequence[str]]) -> "Grid":
+    def of_rows(cls, rows: Iterable[Sequence[str]]) -> Grid:
         return cls((_tidy_cells(block), list(map(len, block))) for block in _in_blocks(rows))
 
     def row_text(self, row: int) -> list[str]:

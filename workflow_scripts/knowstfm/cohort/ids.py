@@ -113,7 +113,7 @@ def find_join(table: Table, sheet: Table, options: FeatureOptions) -> Join:
             names = [sheet.header[column], *([] if side is None else [table.header[side]])]
             same_name = len(names) == 2 and squeeze(names[0]) == squeeze(names[1]) != ""
             # Two row counts always match, and joining them would be a join by position.
-            counts_rows = any(map(is_row_count, names, (sheet_ids, ids)))
+            counts_rows = any(map(is_row_count, names, (sheet_ids, ids), strict=False))
             if not counts_rows or same_name or options.id:
                 rows = match_ids(ids, sheet_ids)
                 whole = len(set(map(id_key, sheet_ids)).intersection(map(id_key, ids)))

@@ -24,24 +24,24 @@ class Matrix:
     places: np.ndarray  # the chosen columns, among those of all parts
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Matrix":
+    def of(cls, values: np.ndarray) -> Matrix:
         return cls(((values, np.arange(len(values))),), np.arange(values.shape[1]))
 
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.parts[0][1]), len(self.places)
 
-    def rows(self, kept: Positions) -> "Matrix":
+    def rows(self, kept: Positions) -> Matrix:
         return Matrix(tuple((values, rows[np.asarray(kept, int)]) for values, rows in self.parts), self.places)
 
-    def columns(self, kept: Positions) -> "Matrix":
+    def columns(self, kept: Positions) -> Matrix:
         return Matrix(self.parts, self.places[np.asarray(kept, int)])
 
-    def joined(self, other: "Matrix") -> "Matrix":
+    def joined(self, other: Matrix) -> Matrix:
         width = sum(values.shape[1] for values, _ in self.parts)
         return Matrix(self.parts + other.parts, np.append(self.places, other.places + width))
 
-    def transposed(self) -> "Matrix":
+    def transposed(self) -> Matrix:
         if len(self.parts) > 1:
             return Matrix.of(self.read().T)
         values, rows = self.parts[0]

@@ -28,7 +28,7 @@ class NewSamples:
     def ids(self) -> list[str]:
         return list(self.features.index)
 
-    def rows(self, kept: np.ndarray) -> "NewSamples":
+    def rows(self, kept: np.ndarray) -> NewSamples:
         tables, relatives = [table.rows(kept) for table in self.tables], [self.relatives[row] for row in kept]
         return NewSamples(self.features.iloc[kept], self.scale, tables, relatives, self.batches[kept])
 

@@ -206,7 +206,7 @@ class CohortOptions:
             raise ValueError("The options that start with --samples- are for a sample sheet. Name one with --samples.")
 
     @classmethod
-    def from_flat(cls, values: dict[str, Any]) -> "CohortOptions":
+    def from_flat(cls, values: dict[str, Any]) -> CohortOptions:
         tables = pick(TableOptions, values), pick(TableOptions, values, "samples_")
         labels, features = pick(LabelOptions, values), pick(FeatureOptions, values)
         return cls(values["data"], labels, features, *tables, pick(EvidenceOptions, values))

@@ -50,13 +50,13 @@ class Outcome:
             return y
         return pd.Series(self.values, name=self.names[0])
 
-    def only(self, members: np.ndarray) -> "Outcome":
+    def only(self, members: np.ndarray) -> Outcome:
         """With the outcomes of all other samples unknown."""
         values = self.values.copy()
         values[~members] = "" if self.endpoint == CLASSES else np.nan
         return replace(self, values=values)
 
-    def rows(self, kept: Sequence[int] | np.ndarray) -> "Outcome":
+    def rows(self, kept: Sequence[int] | np.ndarray) -> Outcome:
         return replace(self, values=self.values[np.asarray(kept, int)])
 
 

@@ -28,7 +28,7 @@ class Samples:
     set_aside: Sequence[str] = ()  # the file's columns that describe genes
     batches: Sequence[str] | None = None  # given once the rows are settled, because each may be on its own scale
 
-    def rows(self, kept: Sequence[int]) -> "Samples":
+    def rows(self, kept: Sequence[int]) -> Samples:
         return Samples([self.ids[row] for row in kept], self.table.rows(kept), self.transposed, self.set_aside)
 
 

@@ -82,29 +82,29 @@ class Table:
         """For messages. R leaves the column of row names without one."""
         return repr(self.header[column]) if self.header[column] else f"column {column + 1}"
 
-    def joined(self, other: "Table") -> "Table":
+    def joined(self, other: Table) -> Table:
         """With the other's columns after its own."""
         words = self.words | {len(self.header) + column: cells for column, cells in other.words.items()}
         return Table(self.header + other.header, self.numbers.joined(other.numbers), words)
 
-    def rows(self, kept: Positions) -> "Table":
+    def rows(self, kept: Positions) -> Table:
         kept = np.asarray(kept, int)
         return Table(self.header, self.numbers.rows(kept), {column: each[kept] for column, each in self.words.items()})
 
-    def columns(self, kept: Sequence[int]) -> "Table":
+    def columns(self, kept: Sequence[int]) -> Table:
         words = {place: self.words[column] for place, column in enumerate(kept) if column in self.words}
         return Table([self.header[column] for column in kept], self.numbers.columns(kept), words)
 
-    def padded(self, rows: int) -> "Table":
+    def padded(self, rows: int) -> Table:
         """With so many empty rows below."""
         numbers = np.vstack([self.numbers.read(), np.full((rows, len(self.header)), np.nan)])
         words = {column: np.append(each, np.full(rows, None)) for column, each in self.words.items()}
         return Table(self.header, Matrix.of(numbers), words)
 
-    def without(self, dropped: Sequence[int]) -> "Table":
+    def without(self, dropped: Sequence[int]) -> Table:
         return self.columns(sorted(set(range(len(self.header))) - set(dropped)))
 
-    def transposed(self, row_names: list[str]) -> "Table":
+    def transposed(self, row_names: list[str]) -> Table:
         words: Words = {}
         for column, cells in self.words.items():
             for row in np.flatnonzero(cells).tolist():

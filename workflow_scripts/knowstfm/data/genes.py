@@ -137,7 +137,7 @@ def gene_names(hgnc: str | None) -> GeneNames:
         return GeneNames() if hgnc == "none" else read_hgnc(hgnc)
     try:
         return load_hgnc(ONE_QUICK_TRY)
-    except (ServiceError, OSError):
+    except ServiceError, OSError:
         return GeneNames()
 
 

@@ -58,7 +58,7 @@ def retry_after(headers: Mapping[str, str]) -> float:
         return (
             float(value) if value[:1].isdigit() else (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()
         )
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return 0.0
 
 

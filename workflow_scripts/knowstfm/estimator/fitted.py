@@ -31,7 +31,7 @@ class TrainingRows:
     evidence: np.ndarray | None = None  # (K + 2, C), as `PooledEvidence.stacked` gives it
 
     @cached_property
-    def bridges(self) -> dict[bytes, tuple[Bridge, "TrainingRows"]]:
+    def bridges(self) -> dict[bytes, tuple[Bridge, TrainingRows]]:
         """What `FittedTable.bridged` has made of these rows, by the mask of the genes. It sorts every row."""
         return {}
 
@@ -40,7 +40,7 @@ class TrainingRows:
         """Those of `FittedTable.discriminant`, by the mask of the columns."""
         return {}
 
-    def of_columns(self, positions: np.ndarray) -> "TrainingRows":
+    def of_columns(self, positions: np.ndarray) -> TrainingRows:
         return TrainingRows(
             self.rows.take(positions, axis=1),
             self.labels,

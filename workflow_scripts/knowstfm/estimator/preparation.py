@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 
 
 def prepare(
-    estimator: "KnowsTFMEstimator", X: Any, y: Any, measurement: Measurement | None, batches: Any
+    estimator: KnowsTFMEstimator, X: Any, y: Any, measurement: Measurement | None, batches: Any
 ) -> tuple[FittedTable, Backbone, TuningJob | None]:
     """All of a fit that comes before tuning. It changes nothing, so a refused fit leaves the last one whole."""
     estimator._check_parameters()

@@ -27,7 +27,7 @@ class Library:
     usual: pd.Series | None  # for counts: the mean counts per million of those that the model kept
 
     @classmethod
-    def of(cls, fitted: FittedTable) -> "Library":
+    def of(cls, fitted: FittedTable) -> Library:
         usual = None
         if fitted.measurement is not None and fitted.measurement.scale == "counts":
             means = column_means(np.exp2(fitted.training.rows[:, fitted.genes]) - 1)

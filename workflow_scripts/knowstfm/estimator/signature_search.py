@@ -84,7 +84,7 @@ class Terms:
     evidence: np.ndarray | None  # (K + 1, T): effects, and then sizes
 
     @classmethod
-    def of(cls, fitted: FittedTable) -> "Terms":
+    def of(cls, fitted: FittedTable) -> Terms:
         training = fitted.training
         counts = np.ones(len(fitted.kept), int)
         for at in np.flatnonzero(training.categorical):

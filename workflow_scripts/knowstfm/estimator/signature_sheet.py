@@ -49,7 +49,7 @@ def is_unused_spreadsheet(path: Path) -> bool:
 class Calculator:
     """The columns are the sample's name, the terms, and the results. Rows and columns count from 1."""
 
-    def __init__(self, sheet: "Worksheet", model: LinearModel) -> None:
+    def __init__(self, sheet: Worksheet, model: LinearModel) -> None:
         self.sheet, self.model = sheet, model
         self.terms, self.scores = model.term_names(), model.score_names()
         self.classes = model.table.target.class_names or []
@@ -141,7 +141,7 @@ class Calculator:
                 cell.data_type, cell.quotePrefix = "s", True
 
 
-def _digest(book: "Workbook") -> str:
+def _digest(book: Workbook) -> str:
     """Of the cells. Numbers are rounded, since the file holds fewer digits than a float does."""
     cells = [cell for sheet in book for row in sheet.iter_rows() for cell in row if cell.value is not None]
     return short_digest(

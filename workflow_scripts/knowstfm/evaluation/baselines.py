@@ -12,14 +12,14 @@ BASELINES = {"logistic": "Logistic regression", "forest": "Random forest"}  # fo
 RIDGES = {"ridge": "Ridge regression", "cox": "Ridge Cox regression"}  # these do best on all the genes
 
 
-def baselines_of(target: "Target") -> dict[str, str]:
+def baselines_of(target: Target) -> dict[str, str]:
     """The titles of a target's baselines, by name."""
     return {name: (BASELINES | RIDGES)[name] for name in target.baseline_names}
 
 
 def build_baseline(
-    name: str, target: "Target", seed: int, covariates: Sequence[Any] = (), most_columns: int | None = None
-) -> "Pipeline":
+    name: str, target: Target, seed: int, covariates: Sequence[Any] = (), most_columns: int | None = None
+) -> Pipeline:
     """An unfitted model for a raw data frame. Gaps, scales and categories are learnt in `fit`.
 
     With `most_columns`, it also selects that many there, besides the `covariates`, unless it is one of `RIDGES`.

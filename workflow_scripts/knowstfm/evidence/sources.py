@@ -81,7 +81,7 @@ class Evidence:
             notes.append(f"Not used, as they name none of the genes or none of the classes: {'; '.join(unused)}.")
         return notes
 
-    def shuffled(self, columns: Iterable[Hashable], seed: int) -> "Evidence":
+    def shuffled(self, columns: Iterable[Hashable], seed: int) -> Evidence:
         """The control: the same effects on as many of the `columns`, but on columns that are drawn at random."""
         names = tuple(map(str, columns))
         drawn = np.random.default_rng(seed).permutation(np.array(names, object))

@@ -37,7 +37,7 @@ class Scaling:
     spread: Tensor  # (B, 1, C), infinite for a constant column
 
     @classmethod
-    def fit(cls, support: Tensor) -> "Scaling":
+    def fit(cls, support: Tensor) -> Scaling:
         centre, present = support.mean(1, keepdim=True), support.new_tensor(support.shape[1])
         if centre.isnan().any():
             present = support.isnan().logical_not_().sum(1, keepdim=True).clamp_min(1)
@@ -55,7 +55,7 @@ class Scaling:
             scaled.copy_((block - centre).mul_(gain)).nan_to_num_(0).sigmoid_().sub_(0.5).mul_(2 * SOFT_LIMIT)
         return scores
 
-    def of_columns(self, columns: Tensor) -> "Scaling":
+    def of_columns(self, columns: Tensor) -> Scaling:
         return Scaling(*(each.take_along_dim(columns[:, None], 2) for each in (self.centre, self.spread)))
 
 
@@ -68,7 +68,7 @@ class ClassMembers:
     contrasts: Tensor  # (B, P, S): unit vectors that take the difference of two class means
 
     @classmethod
-    def of(cls, onehot: Tensor) -> "ClassMembers":
+    def of(cls, onehot: Tensor) -> ClassMembers:
         classes = onehot.shape[2]
         counts = onehot.sum(1, keepdim=True).clamp_min(0.5)
         averages = (onehot / counts).mT
@@ -79,7 +79,7 @@ class ClassMembers:
             differences = averages - averages.mean(1, keepdim=True)
         return cls(onehot, counts, counts / counts.sum(2, keepdim=True), averages, F.normalize(differences, dim=2))
 
-    def to(self, dtype: torch.dtype) -> "ClassMembers":
+    def to(self, dtype: torch.dtype) -> ClassMembers:
         return ClassMembers(*(each.to(dtype) for each in vars(self).values()))
 
     def means(self, values: Tensor) -> Tensor:
@@ -112,9 +112,7 @@ class ColumnEffects:
     by_level: Tensor  # (B, C): for a categorical column, a z score that needs no order of its levels
 
     @classmethod
-    def measure(
-        cls, raw: Tensor, categorical: Tensor, classes: ClassMembers
-    ) -> tuple["ColumnEffects", Scaling, Tensor]:
+    def measure(cls, raw: Tensor, categorical: Tensor, classes: ClassMembers) -> tuple[ColumnEffects, Scaling, Tensor]:
         """The effects in the support rows `raw`, with the scaling and the z scores that they come from.
 
         They have the precision of `classes`, which may hold many labellings of one table (1, S, C).
@@ -131,7 +129,7 @@ class ColumnEffects:
         return effects, scaling, scores
 
     @classmethod
-    def join(cls, blocks: Sequence["ColumnEffects"]) -> "ColumnEffects":
+    def join(cls, blocks: Sequence[ColumnEffects]) -> ColumnEffects:
         return cls(*(torch.cat([getattr(block, field.name) for block in blocks], -1) for field in fields(cls)))
 
     @cached_property

@@ -26,7 +26,7 @@ class Encoder:
     levels: dict[int, list[str]]  # by position, for the categorical columns
 
     @classmethod
-    def fit(cls, table: pd.DataFrame) -> "Encoder":
+    def fit(cls, table: pd.DataFrame) -> Encoder:
         levels = {}
         for position in np.flatnonzero(~is_numeric(table)).tolist():
             column = table.iloc[:, position]

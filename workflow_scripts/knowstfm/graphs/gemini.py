@@ -96,7 +96,7 @@ def _retry_delay(body: Any) -> float:
     try:
         delays = [detail["retryDelay"] for detail in body.get("error", body)["details"] if "retryDelay" in detail]
         return float(delays[0].removesuffix("s"))
-    except (AttributeError, LookupError, TypeError, ValueError):
+    except AttributeError, LookupError, TypeError, ValueError:
         return 0.0
 
 

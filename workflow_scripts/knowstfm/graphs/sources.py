@@ -37,7 +37,7 @@ _CACHED_FROM_BYTES = 200_000  # a smaller file is parsed as quickly as it is loa
 
 
 def load_graph(
-    source: "nx.Graph | GraphIndex | str | PathLike[str]",
+    source: nx.Graph | GraphIndex | str | PathLike[str],
     genes: GeneNames | None = None,
     min_score: float = STRING_MIN_SCORE,
 ) -> GraphIndex:

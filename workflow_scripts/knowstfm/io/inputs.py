@@ -104,7 +104,7 @@ class InputFile:
                     raise ValueError(f"Line {number:,} is longer than the limit of {MAX_LINE:,} characters.")
                 yield line if number > 1 else line.removeprefix("\ufeff")
 
-    def members(self) -> list["InputFile"]:
+    def members(self) -> list[InputFile]:
         """The data files inside an archive, or else this file alone."""
         if self.kind not in ("zip", "tar"):
             return [self]

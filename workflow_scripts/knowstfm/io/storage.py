@@ -53,7 +53,7 @@ def checked(path: str | PathLike[str], header: Mapping[str, Any], known: int = F
 
 
 @contextmanager
-def new_hdf5(path: str | PathLike[str]) -> Iterator["h5py.File"]:
+def new_hdf5(path: str | PathLike[str]) -> Iterator[h5py.File]:
     import h5py  # here, because the Snakefile imports this module
 
     # With a chunk cache, HDF5 meets a full disk only while freeing an object, and then crashes the process.

@@ -41,7 +41,7 @@ def read_json(path: str | PathLike[str], key: str) -> dict[str, Any] | None:
     try:
         with safe_open(path, "pt") as file:
             return json.loads((file.metadata() or {})[key])
-    except (SafetensorError, KeyError, json.JSONDecodeError):
+    except SafetensorError, KeyError, json.JSONDecodeError:
         return None
 
 

@@ -12,19 +12,19 @@ if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
 
-def worksheets(file: InputFile) -> dict[str, "CalamineSheet"]:
+def worksheets(file: InputFile) -> dict[str, CalamineSheet]:
     from python_calamine import CalamineWorkbook
 
     workbook = CalamineWorkbook.from_filelike(_in_memory(file))
     return {title: workbook.get_sheet_by_name(title, load_merged_cells=False) for title in workbook.sheet_names}
 
 
-def worksheet_rows(worksheet: "CalamineSheet", most: int | None = None) -> Iterator[Row]:
+def worksheet_rows(worksheet: CalamineSheet, most: int | None = None) -> Iterator[Row]:
     for row in worksheet.to_python(skip_empty_area=False, nrows=most):
         yield list(map(_as_text, row))
 
 
-def parquet_file(file: InputFile) -> "ParquetFile":
+def parquet_file(file: InputFile) -> ParquetFile:
     from pyarrow.parquet import ParquetFile
 
     return ParquetFile(_in_memory(file))

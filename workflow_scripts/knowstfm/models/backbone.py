@@ -43,7 +43,7 @@ class Backbone(nn.Module):
         """(B, Q, task.target.outputs): logits, for classes."""
         raise NotImplementedError
 
-    def condition(self, task: Task) -> "Predictor":
+    def condition(self, task: Task) -> Predictor:
         """The model together with the support rows of a task of one table, ready for any queries."""
         return Predictor(self, task)
 

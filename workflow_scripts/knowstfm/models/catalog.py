@@ -33,7 +33,7 @@ BACKBONES: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def build_backbone(name: str, **overrides: Any) -> "Backbone":
+def build_backbone(name: str, **overrides: Any) -> Backbone:
     """An untrained model, initialised from torch's global generator.
 
     Parameters
@@ -55,7 +55,7 @@ def build_backbone(name: str, **overrides: Any) -> "Backbone":
     return build_architecture(architecture, settings | overrides)
 
 
-def build_architecture(architecture: str, settings: dict[str, Any]) -> "Backbone":
+def build_architecture(architecture: str, settings: dict[str, Any]) -> Backbone:
     """An untrained model from its class name and its settings as JSON values."""
     if architecture not in ARCHITECTURES:
         raise ValueError(f"There is no architecture {architecture!r}. Choose from {', '.join(ARCHITECTURES)}.")

@@ -34,7 +34,7 @@ def _attend_stack(info: Any, axes: tuple, *arguments: Any) -> tuple[Tensor, int]
         tensor = tensor.expand(info.batch_size, *tensor.shape) if axis is None else tensor.movedim(axis, 0)
         return tensor.unflatten(0, (-1, *[1] * (most + 1 - tensor.ndim)))
 
-    query, key, value, bias = map(runs_first, tensors, axes)
+    query, key, value, bias = map(runs_first, tensors, axes[: len(tensors)], strict=True)
     return stock_attend(query, key, value, bias, scale), 0
 
 

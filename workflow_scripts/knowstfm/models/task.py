@@ -41,7 +41,7 @@ class Task:
         parts = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: part for name, part in parts.items() if isinstance(part, Tensor)}
 
-    def to(self, device: torch.device) -> "Task":
+    def to(self, device: torch.device) -> Task:
         moved: dict = {name: part.to(device) for name, part in self.tensors().items()}
         return replace(self, **moved)
 
@@ -57,7 +57,7 @@ class Episode:
         """(B,): each table's mean over its queries."""
         return self.task.target.loss(outputs, self.answers).mean(1)
 
-    def to(self, device: torch.device) -> "Episode":
+    def to(self, device: torch.device) -> Episode:
         return Episode(self.task.to(device), self.answers.to(device))
 
     def tensors(self) -> list[Tensor]:

@@ -67,7 +67,7 @@ def to_markdown(table: PaperTable) -> str:
     header, *body = ([show(cell) for cell in row] for row in (table.header, *table.rows))
     widths = [max(3, *map(len, column)) for column in zip(header, *body, strict=True)]
     rows = [header, ["-" * width for width in widths], *body]
-    lines = "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+    lines = "\n".join(f"| {' | '.join(map(str.ljust, row, widths, strict=True))} |" for row in rows)
     notes = "\n".join(f"- {prose(note)}" for note in table.notes)
     return "\n\n".join(filter(None, [prose(table.caption), lines, notes])) + "\n"
 

@@ -33,14 +33,14 @@ class Cluster:
     batch_sizes: Mapping[str, int] = field(default_factory=dict)  # the profile's `group-components`
 
     @classmethod
-    def of_this_run(cls, arguments: Sequence[str]) -> "Cluster":
+    def of_this_run(cls, arguments: Sequence[str]) -> Cluster:
         """From Snakemake's command line. Every job that this process starts gets the same answer."""
         if INHERITED not in os.environ:
             os.environ[INHERITED] = json.dumps(asdict(cls.from_command(arguments)))
         return cls(**json.loads(os.environ[INHERITED]))
 
     @classmethod
-    def from_command(cls, arguments: Sequence[str]) -> "Cluster":
+    def from_command(cls, arguments: Sequence[str]) -> Cluster:
         options = snakemake_options(arguments)
         if options.get("executor") != "slurm":
             return cls()

@@ -39,7 +39,7 @@ def permutation_blocks(permutations: int, design: Design) -> list[str]:
     return [f"{start}-{min(start + size - 1, permutations)}" for start in range(1, permutations + 1, size)]
 
 
-def usable_folds(cohort: "Cohort", wanted: int, horizon: float | None = None) -> int:
+def usable_folds(cohort: Cohort, wanted: int, horizon: float | None = None) -> int:
     """How many folds the cohort can fill. One that is too small to cross-validate is refused."""
     from knowstfm.study.scoring import Scoring
 

@@ -42,7 +42,7 @@ class LinearFit:
     deviations: np.ndarray  # (C,)
 
     @classmethod
-    def of(cls, values: np.ndarray, memberships: np.ndarray) -> "LinearFit":
+    def of(cls, values: np.ndarray, memberships: np.ndarray) -> LinearFit:
         """A gap counts as the column's mean."""
         seen = np.isfinite(values)
         centred = np.where(seen, values - np.where(seen, values, 0).sum(axis=0) / seen.sum(axis=0).clip(min=1), 0)

@@ -84,7 +84,7 @@ class Fold:
         if not (classes := self.fitter.cohort.classes):
             return list(predictions)
         in_our_order = predictions[..., np.searchsorted(sorted(classes), classes)]
-        return list(map(without_prior, in_our_order, known))
+        return list(map(without_prior, in_our_order, known, strict=True))
 
     def baselines(self, scoring: Scoring) -> dict[str, np.ndarray]:
         """Those that select their features share one selection."""

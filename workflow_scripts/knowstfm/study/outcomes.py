@@ -43,7 +43,7 @@ class Outcomes:
             np.savez_compressed(file, format_version=FORMAT_VERSION, **arrays)
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> "Outcomes":
+    def load(cls, path: str | PathLike[str]) -> Outcomes:
         with np.load(Path(path)) as arrays:
             check_version(path, version := int(arrays["format_version"]), FORMAT_VERSION)
             stacked = arrays["probabilities" if version == 1 else "predictions"]

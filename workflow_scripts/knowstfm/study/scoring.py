@@ -77,7 +77,7 @@ class Scoring:
         estimates = list(map(self.estimate, rivals))
         return difference(self.estimate(ours), estimates, self.weights, self.groups, comparisons)
 
-    def among(self, members: np.ndarray) -> "Scoring":
+    def among(self, members: np.ndarray) -> Scoring:
         """For the predictions of these samples alone."""
         endpoint = replace(self.endpoint, values=self.endpoint.values[members])
         groups = pd.factorize(self.groups[members])[0]

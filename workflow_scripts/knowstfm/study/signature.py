@@ -26,7 +26,7 @@ SIZES = (1, 2, 3, 5, 10, 20, 50, 100)
 
 @dataclass(frozen=True)
 class SignatureStudy:
-    signature: "Signature"  # fitted on all samples
+    signature: Signature  # fitted on all samples
     size: int
     scores: dict[int, Interval]  # by size
     losses: dict[int, Interval]  # the whole model's score minus each size's

@@ -26,7 +26,7 @@ class Estimate:
         return cls(float(mean), np.where(members, values - mean, 0) / np.sqrt(count * max(1, count - 1)))
 
     @classmethod
-    def mean_of(cls, estimates: list["Estimate"]) -> Self:
+    def mean_of(cls, estimates: list[Estimate]) -> Self:
         values, shares = zip(*((estimate.value, estimate.shares) for estimate in estimates), strict=True)
         return cls(float(np.mean(values)), np.mean(shares, axis=0), estimates[0].is_proportion, estimates[0].highest)
 
@@ -62,7 +62,7 @@ class Target(ABC):
         """(N,) codes from 0, of the groups that every split must keep in proportion."""
 
     @abstractmethod
-    def loss(self, outputs: "Tensor", answers: "Tensor") -> "Tensor":
+    def loss(self, outputs: Tensor, answers: Tensor) -> Tensor:
         """(B, Q), from a backbone's outputs (B, Q, outputs)."""
 
     @abstractmethod
@@ -73,7 +73,7 @@ class Target(ABC):
     def baseline(self, name: str, seed: int) -> Any:
         """An unfitted scikit-learn model of that name, for scaled numbers."""
 
-    def memberships(self, labels: "Tensor") -> "Tensor":
+    def memberships(self, labels: Tensor) -> Tensor:
         """(B, S, K): the labels as KernelNet and the selection read them. Each row sums to 1.
 
         An endpoint without classes has two, low and high: see `low_and_high`.
@@ -86,11 +86,11 @@ class Target(ABC):
 
         return self.memberships(torch.tensor(values)[None])[0].numpy()
 
-    def information(self, labels: "Tensor") -> "Tensor":
+    def information(self, labels: Tensor) -> Tensor:
         """(B, S), with a mean of 1: how much each row's label says."""
         return labels.new_ones(labels.shape[:2])
 
-    def from_standard(self, outputs: "Tensor", labels: "Tensor") -> "Tensor":
+    def from_standard(self, outputs: Tensor, labels: Tensor) -> Tensor:
         """Outputs, from those of a model that has read the `labels` as `memberships` alone."""
         return outputs
 
@@ -115,7 +115,7 @@ class Target(ABC):
         """How much each sample counts in `score`. They sum to 1."""
         return np.full(len(values), 1 / len(values))
 
-    def agreement(self, outputs: "Tensor", answers: "Tensor") -> "Tensor":
+    def agreement(self, outputs: Tensor, answers: Tensor) -> Tensor:
         """(B, Q): how far the outputs point towards the answers. Importances share it out among the columns."""
         return -self.loss(outputs, answers)
 
@@ -133,7 +133,7 @@ def halves(values: np.ndarray) -> np.ndarray:
     return (2 * values.argsort(stable=True).argsort() // len(values)).astype(np.int64)
 
 
-def low_and_high(values: "Tensor") -> "Tensor":
+def low_and_high(values: Tensor) -> Tensor:
     """(B, S) -> (B, S, 2): memberships (1 - z) / 2 and (1 + z) / 2, where z is a value's z score.
 
     For two classes of one size z is -1 or 1, and these are their indicators. So a difference of class means becomes a

@@ -59,13 +59,13 @@ class ClassTarget(Target):
             )
         return known, codes
 
-    def memberships(self, labels: "Tensor") -> "Tensor":
+    def memberships(self, labels: Tensor) -> Tensor:
         return (labels[..., None] == labels.new_tensor(range(self.outputs))).double()
 
     def memberships_of(self, values: np.ndarray) -> np.ndarray:
         return (values[:, None] == np.arange(self.outputs)).astype(float)
 
-    def loss(self, outputs: "Tensor", answers: "Tensor") -> "Tensor":
+    def loss(self, outputs: Tensor, answers: Tensor) -> Tensor:
         return -outputs.log_softmax(2).gather(2, answers[..., None])[..., 0]
 
     def score(self, predictions: np.ndarray, values: np.ndarray) -> Estimate:
@@ -89,7 +89,7 @@ class ClassTarget(Target):
         counts = np.bincount(values)
         return 1 / (np.count_nonzero(counts) * counts[values])
 
-    def agreement(self, outputs: "Tensor", answers: "Tensor") -> "Tensor":
+    def agreement(self, outputs: Tensor, answers: Tensor) -> Tensor:
         """The right class's lead, which unlike the loss does not vanish once a row is predicted surely."""
         return outputs.gather(2, answers[..., None])[..., 0] - outputs.mean(2)
 

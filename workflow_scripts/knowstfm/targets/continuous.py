@@ -38,13 +38,13 @@ class ContinuousTarget(Target):
     def strata(self, values: np.ndarray) -> np.ndarray:
         return halves(values)
 
-    def memberships(self, labels: "Tensor") -> "Tensor":
+    def memberships(self, labels: Tensor) -> Tensor:
         return low_and_high(labels)
 
     def memberships_of(self, values: np.ndarray) -> np.ndarray:
         return low_and_high_of(values)
 
-    def from_standard(self, outputs: "Tensor", labels: "Tensor") -> "Tensor":
+    def from_standard(self, outputs: Tensor, labels: Tensor) -> Tensor:
         centre, spread = labels.mean(1), labels.std(1, correction=0).clamp_min(1e-30)
         restored = outputs.to(labels.dtype, copy=True)
         restored[..., 0] = outputs[..., 0] * spread[:, None] + centre[:, None]
@@ -54,7 +54,7 @@ class ContinuousTarget(Target):
     def calls(self, outputs: np.ndarray, values: np.ndarray) -> np.ndarray:
         return outputs[:, 0] > np.median(values)
 
-    def loss(self, outputs: "Tensor", answers: "Tensor") -> "Tensor":
+    def loss(self, outputs: Tensor, answers: Tensor) -> Tensor:
         """Squared error for the mean, as R squared judges it, and the likelihood for the scale alone."""
         errors, log_scale = (outputs[..., 0] - answers) / self.spread, outputs[..., 1] - math.log(self.spread)
         surprise = ((errors.detach() / log_scale.exp()).square() / DEGREES_OF_FREEDOM).log1p()
@@ -75,6 +75,6 @@ class ContinuousTarget(Target):
         forest = RandomForestRegressor(max_features=FOREST_COLUMN_SHARE, random_state=seed)
         return {"ridge": RidgeCV(RIDGE_PENALTIES), "forest": forest}[name]
 
-    def agreement(self, outputs: "Tensor", answers: "Tensor") -> "Tensor":
+    def agreement(self, outputs: Tensor, answers: Tensor) -> Tensor:
         """The mean's covariance with the answers, which unlike the loss does not vanish once a row is fitted."""
         return outputs[..., 0] * (answers - answers.mean(1, keepdim=True)) / self.spread**2

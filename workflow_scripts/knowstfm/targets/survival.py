@@ -68,7 +68,7 @@ class SurvivalTarget(Target):
         events = values[:, 1].astype(np.int64)
         return events if np.sum(events == 0) >= min(FEWEST_CENSORED, int(events.sum())) else halves(values[:, 0])
 
-    def memberships(self, labels: "Tensor") -> "Tensor":
+    def memberships(self, labels: Tensor) -> Tensor:
         """From martingale residuals: a column's covariance with them is the score test of a Cox model."""
         return low_and_high(labels[..., 1] - _expected_events(labels))
 
@@ -77,16 +77,16 @@ class SurvivalTarget(Target):
         at_risk = np.cumsum(counts[::-1])[::-1]
         return low_and_high_of(values[:, 1] - np.cumsum(np.bincount(at, values[:, 1]) / at_risk)[at])
 
-    def information(self, labels: "Tensor") -> "Tensor":
+    def information(self, labels: Tensor) -> Tensor:
         """The mean of a row's observed and expected events, each of which estimates the Cox likelihood's curvature."""
         events = labels[..., 1] + _expected_events(labels)
         return (events / events.mean(1, keepdim=True).clamp_min(1e-12) + LEAST_INFORMATION) / (1 + LEAST_INFORMATION)
 
-    def from_standard(self, outputs: "Tensor", labels: "Tensor") -> "Tensor":
+    def from_standard(self, outputs: Tensor, labels: Tensor) -> Tensor:
         """A martingale residual's variance is the share of events, so this turns its z score into a log hazard."""
         return outputs[..., :1] / labels[..., 1].mean(1).clamp_min(LEAST_EVENT_SHARE).sqrt().to(outputs)[:, None, None]
 
-    def loss(self, outputs: "Tensor", answers: "Tensor") -> "Tensor":
+    def loss(self, outputs: Tensor, answers: Tensor) -> Tensor:
         """Cox's partial likelihood among the queries, with Breslow's rule for ties."""
         risks, (times, events) = outputs[..., 0], answers.unbind(2)
         at_risk = risks[:, None].where(times[:, None] >= times[..., None], -np.inf)
@@ -130,7 +130,7 @@ def _events_and_times(y: Any) -> pd.DataFrame:
     return table.iloc[:, ::-1] if second > first else table
 
 
-def _expected_events(labels: "Tensor") -> "Tensor":
+def _expected_events(labels: Tensor) -> Tensor:
     """(B, S): the Nelson-Aalen hazard up to each row's time. Rows with one time share one risk set."""
     import torch
 

@@ -182,7 +182,7 @@ def _stored_edges(record: Mapping[str, Any], items: set[str], depth: int, path: 
         edges = [Edge(row["a"], row["b"], row["policy"], tuple(row.get("via", ()))) for row in section["found"] or ()]
         if all(edge.policy in POLICIES and QID.fullmatch(edge.a) and QID.fullmatch(edge.b) for edge in edges):
             return edges
-    except (AttributeError, KeyError, TypeError):
+    except AttributeError, KeyError, TypeError:
         pass
     raise ValueError(
         f"The edges in {path} are malformed. Under 'edges:' and 'found:', each reads "

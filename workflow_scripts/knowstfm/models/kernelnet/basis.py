@@ -48,7 +48,7 @@ class Basis:
     gain: Tensor  # like `centre`; 0 for a feature that is constant in the support
 
     @classmethod
-    def fit(cls, raw: Tensor, scores: Tensor, categorical: Tensor) -> tuple["Basis", Tensor]:
+    def fit(cls, raw: Tensor, scores: Tensor, categorical: Tensor) -> tuple[Basis, Tensor]:
         """The basis, and the support's features."""
         ordered = raw.mT.nan_to_num(torch.inf).sort(2).values.contiguous()
         features = expand(raw, scores, ordered, categorical)

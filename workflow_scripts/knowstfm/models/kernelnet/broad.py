@@ -48,7 +48,7 @@ class BroadRidge:
 
     @classmethod
     @torch.no_grad()
-    def fit(cls, table: MeasuredTable, task: Task, of_network: Tensor) -> "BroadRidge":
+    def fit(cls, table: MeasuredTable, task: Task, of_network: Tensor) -> BroadRidge:
         """`of_network` (B, S, 1) are the network's left-out means, in deviations of the support's values."""
         spread = table.scaling.spread.nan_to_num(posinf=0)  # (1 or B, 1, C)
         are_genes = torch.ones_like(spread, dtype=torch.bool) if task.covariates is None else ~task.covariates[:, None]

@@ -28,7 +28,7 @@ class KernelRows:
     signature: Tensor | None  # (B, R, K): the scores that the evidence gives them
     precision: torch.dtype  # of the sums over all features
 
-    def scored(self, scores: Tensor) -> "KernelRows":
+    def scored(self, scores: Tensor) -> KernelRows:
         """With the scores (B, R, K) that the round before gave these rows, as further features."""
         return replace(self, features=torch.cat([self.features, scores], 2))
 

@@ -18,7 +18,7 @@ class Neighbours:
     degree: Tensor  # (B, C)
 
     @classmethod
-    def of(cls, graph: Tensor, dtype: torch.dtype) -> "Neighbours":
+    def of(cls, graph: Tensor, dtype: torch.dtype) -> Neighbours:
         """From a dense or sparse (B, C, C) graph."""
         (tables, columns, _), ends = graph.shape, graph.to_sparse().coalesce().indices()
         ends, size = ends[0] * columns + ends[1:], tables * columns

@@ -45,7 +45,7 @@ class Context:
     labels: Tensor
     broad: BroadRidge | None = None  # a fitted model has it; pretraining and tuning leave the network to itself
 
-    def slim(self) -> "Context":
+    def slim(self) -> Context:
         """Without the (S, S) matrices that queries never read."""
         nothing = self.views.new_empty(0)
         fits = [replace(fit, support=replace(fit.support, products=nothing)) for fit in self.fits]

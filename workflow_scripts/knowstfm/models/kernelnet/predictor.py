@@ -30,7 +30,7 @@ FULL_CREDIBILITY = 0.99  # above it, a pass without the graph would change too l
 FULL_EVIDENCE_CREDIBILITY = 0.9
 MOST_EXACT_COLUMNS = 1000  # in a wider table, what spans all columns is float32
 
-_frozen: WeakKeyDictionary["KernelNet", tuple[Tensor, dict[torch.dtype, "KernelNet"]]] = WeakKeyDictionary()
+_frozen: WeakKeyDictionary[KernelNet, tuple[Tensor, dict[torch.dtype, KernelNet]]] = WeakKeyDictionary()
 
 
 class KernelPredictor(Predictor):
@@ -40,9 +40,9 @@ class KernelPredictor(Predictor):
     Sums over many columns average it out, so they run in float32, at twice the speed.
     """
 
-    model: "KernelNet"
+    model: KernelNet
 
-    def __init__(self, model: "KernelNet", task: Task) -> None:
+    def __init__(self, model: KernelNet, task: Task) -> None:
         is_wide = task.support.shape[2] > MOST_EXACT_COLUMNS
         super().__init__(frozen(model, torch.float32 if is_wide else torch.float64), task)
         task, target = self.task, task.target
@@ -63,7 +63,7 @@ class KernelPredictor(Predictor):
         if isinstance(target, ClassTarget) and task.other_platform:  # so that all logits hold the training shares
             self.correction = task.labels[0].bincount().double().log()
 
-    def study(self, task: Task) -> list[tuple[Tensor, "Context"]]:
+    def study(self, task: Task) -> list[tuple[Tensor, Context]]:
         """Shares (B, 1, 1) and contexts. Knowledge counts as far as the rows bear it out, or tuning vouched for it."""
         context = self.model.fitted_context(task)
         tests = PER_TABLE.split(context.table.per_table.double(), 1)
@@ -115,13 +115,13 @@ class KernelPredictor(Predictor):
     def emphasised_outputs(self, rows: Tensor, emphasis: Tensor | None) -> Tensor:
         return self.blend(self.contexts, rows, emphasis)[0]
 
-    def blend(self, contexts: list[tuple[Tensor, "Context"]], rows: Tensor, emphasis: Tensor | None) -> Tensor:
+    def blend(self, contexts: list[tuple[Tensor, Context]], rows: Tensor, emphasis: Tensor | None) -> Tensor:
         logits = [share * self.model.answer(context, rows, emphasis) for share, context in contexts]
         return torch.stack(logits).sum(0) + self.correction
 
 
 @with_gradients()
-def frozen(model: "KernelNet", survey_dtype: torch.dtype) -> "KernelNet":
+def frozen(model: KernelNet, survey_dtype: torch.dtype) -> KernelNet:
     """A float64 copy, but for its survey. Copying is slow, so it is kept for as long as the weights stay the same."""
     weights = torch.cat([each.flatten() for each in model.state_dict().values()])
     known, copies = _frozen.get(model, (weights, {}))

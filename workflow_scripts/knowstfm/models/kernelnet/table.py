@@ -29,7 +29,7 @@ class EncodedRows:
     features: Tensor  # (B, R, F), of the focus columns
     rare_levels: Tensor  # (B, R, M)
 
-    def emphasised(self, emphasis: Tensor, focus: Tensor) -> "EncodedRows":
+    def emphasised(self, emphasis: Tensor, focus: Tensor) -> EncodedRows:
         """With each column's departures from its mean multiplied by `emphasis`, (C,) or (R, C)."""
         features = self.features * focus_columns(torch.atleast_2d(emphasis)[None], focus).repeat_interleave(
             FEATURES.width, 2
@@ -66,7 +66,7 @@ class MeasuredTable:
 
     @classmethod
     @torch.no_grad()
-    def measure(cls, task: Task, focus_size: int, dtype: torch.dtype) -> "MeasuredTable":
+    def measure(cls, task: Task, focus_size: int, dtype: torch.dtype) -> MeasuredTable:
         """What spans all columns gets `dtype`, and the rest keeps the task's.
 
         Where the task has many labellings of the same rows, all that reads no label is measured once.

@@ -59,7 +59,7 @@ class PriorStudyFacts:
                 getattr(self, name).to_csv(scratch, index=False, float_format="%.5f")
 
     @classmethod
-    def read(cls, folder: str | PathLike[str]) -> "PriorStudyFacts":
+    def read(cls, folder: str | PathLike[str]) -> PriorStudyFacts:
         study = read_record(Path(folder, "study.json"))
         return cls(study, *(pd.read_csv(Path(folder, f"{name}.csv"), dtype={"dataset": str}) for name in FRAMES))
 

@@ -27,7 +27,7 @@ class SeedNoise:
     freedom: int
 
     @classmethod
-    def estimate(cls, means: pd.DataFrame) -> "SeedNoise":
+    def estimate(cls, means: pd.DataFrame) -> SeedNoise:
         """From mean AUCs, priors by seeds. The priors share their seeds, so this is a two-way analysis of variance."""
         values = means.to_numpy()
         residuals = values - values.mean(0) - values.mean(1, keepdims=True) + values.mean()

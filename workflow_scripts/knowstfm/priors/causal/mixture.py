@@ -41,7 +41,7 @@ class GraphPrior:
         final_weights: Mapping[str, float] | None = None,
         families: Mapping[str, Mapping[str, Any]] | None = None,
         shape: Mapping[str, Any] | None = None,
-    ) -> "GraphPrior":
+    ) -> GraphPrior:
         """`weights` and `final_weights` go by family name; `families` overrides a family's own settings."""
         final_weights, families = final_weights or weights, families or {}
         if unknown := sorted({*weights, *final_weights, *families} - set(FAMILIES)):

@@ -26,7 +26,7 @@ _SMALLEST_LEAF = 3
 
 @dataclass(frozen=True)
 class Plot:
-    figure: "Figure"
+    figure: Figure
     title: str
     caption: str
 

@@ -208,7 +208,7 @@ def _test_line(results: Results, test: PairedTest) -> str:
         f"p = {test.p:.2g}: {'a tie' if test.verdict == 'tie' else test.verdict}."
     )
     cells = [results.means(method).mean() for method in (first, second)]
-    if not all(map(math.isclose, cells, test.means)):
+    if not all(map(math.isclose, cells, test.means, strict=True)):
         line += f" This is {test.means[0]:.3f} − {test.means[1]:.3f}, on the splits that both ran."
         line += " The cells average more splits."
     paper = _published(results, first.selection)

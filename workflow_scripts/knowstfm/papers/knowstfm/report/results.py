@@ -32,7 +32,7 @@ class Method(NamedTuple):
     arm: str
     selection: str = ALL_COLUMNS
 
-    def members(self) -> list["Method"]:
+    def members(self) -> list[Method]:
         return [self._replace(models=(model,)) for model in self.models]
 
 
