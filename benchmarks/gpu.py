@@ -35,12 +35,12 @@ def tuning_seconds(model: Backbone, rows: int, runs: int, **settings: Any) -> fl
 
 
 def tuning(backbones: list[str], sizes: list[int]) -> Iterator[dict]:
-    """Whole fits with their validation and recording, after a short one that loads the kernels."""
+    """Whole fits with their validation, after a short one that loads the kernels."""
     for name in backbones:
         torch.manual_seed(0)
         model = build_backbone(name).cuda()
         twin = plain_twin(model).cuda()
-        twin.traceable = False  # so that it is neither stacked nor replayed
+        twin.traceable = False  # so that it is never compiled
         for adaptation in "full", "knowstfm":
             for rows in sizes:
                 stock = partial(tuning_seconds, twin, rows, 1, adaptation=adaptation, precision="float32")

@@ -1,11 +1,11 @@
-"""Replayed, stacked and halved tuning on a real GPU, against plain tuning on the CPU. All data are simulated."""
+"""Stacked and halved tuning on a real GPU, against plain tuning on the CPU. All data are simulated."""
 
 import gc
 from copy import deepcopy
 
 import pytest
 import torch
-from knowstfm.adapt import lockstep, replay
+from knowstfm.adapt import lockstep
 from knowstfm.adapt.finetune import TuningJob, TuningSettings, finetune_many
 from knowstfm.models.catalog import build_backbone
 from knowstfm.papers.planning.rehearsal import TOLERANCE, rehearse
@@ -41,13 +41,10 @@ def model(request):
 
 @pytest.mark.parametrize("steps", [[35], [12, 24, 35]])
 @pytest.mark.parametrize("adaptation", ["full", "knowstfm"])
-def test_replayed_runs_end_as_on_the_cpu(model, adaptation, steps, gpu, monkeypatch):
-    recordings, record = [], replay.Replay._record
-    monkeypatch.setattr(replay, "MIN_CALLS_TO_RECORD", 1)
-    monkeypatch.setattr(replay.Replay, "_record", lambda *given: recordings.append(1) or record(*given))
+def test_runs_end_as_on_the_cpu(model, adaptation, steps, gpu):
     jobs = make_jobs(adaptation, steps)
     expected, results = finetune_many(model, jobs), finetune_many(deepcopy(model).to(gpu), jobs)
-    assert recordings and [report.steps for _, report in results] == steps
+    assert [report.steps for _, report in results] == steps
     assert all(report.loss_after < report.loss_before for _, report in results)
     assert losses(results) == pytest.approx(losses(expected), abs=1e-3)
 

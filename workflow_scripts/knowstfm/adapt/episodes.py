@@ -20,11 +20,10 @@ class Episodes:
     """
 
     def __init__(self, job: TuningJob) -> None:
-        # On the CPU, since picking rows on a GPU would wait for the step that it is still working on.
-        self.rows, self.labels, self.target = job.rows.cpu(), job.labels.cpu(), job.target
+        self.rows, self.labels, self.target = job.rows, job.labels, job.target
         self.about_columns: dict = job.about_columns
         self.seed, self.rng = job.seed, np.random.default_rng(job.seed)
-        self.strata = self.target.strata(self.labels.numpy())
+        self.strata = self.target.strata(job.labels.cpu().numpy())
         self.training, self.held_out = self.split(np.arange(len(job.labels)), VALIDATION_SHARE, keep=2)
 
     @cached_property

@@ -3,7 +3,7 @@
 import logging
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 
 import torch
@@ -11,7 +11,6 @@ from torch import Tensor
 
 from knowstfm.adapt.lockstep import batches, is_stacked
 from knowstfm.adapt.passes import Passes
-from knowstfm.adapt.replay import replayed
 from knowstfm.adapt.run import Run, TuningReport
 from knowstfm.adapt.settings import (
     PAPER_SCHEDULE,
@@ -21,7 +20,6 @@ from knowstfm.adapt.settings import (
 )
 from knowstfm.models.accelerate import accelerated, is_compiled
 from knowstfm.models.backbone import Backbone
-from knowstfm.models.task import Episode
 from knowstfm.targets.base import Target
 
 log = logging.getLogger(__name__)
@@ -121,21 +119,11 @@ def tune(model: Backbone, runs: list[Run], stacked: bool) -> None:
         for run, loss in zip(runs, passes.losses(list(validation.values()), adapted=False).tolist(), strict=True):
             run.loss_before = run.best_loss = loss
         while active := [run for run in runs if not run.finished()]:
-            step_together(passes.of(active), validation, until=all if keeps_size else any)
-
-
-def step_together(passes: Passes, validation: dict[Run, Episode], until: Callable[[Iterable[bool]], bool]) -> None:
-    """Tune `until` any of the runs, or all of them, have finished."""
-    runs = passes.runs
-    steps_left = max(run.settings.max_steps - run.steps for run in runs)
-    set_gradients = replayed(passes.set_gradients, passes.model, steps_left)
-    losses = replayed(passes.losses, passes.model, steps_left // STEPS_PER_EVALUATION)
-    while not until(run.finished() for run in runs):
-        active = [run for run in runs if not run.finished()]
-        set_gradients([run.episodes.draw() for run in runs])
-        for run in active:
-            run.step()
-        if due := [run for run in active if run.steps % STEPS_PER_EVALUATION == 0 or run.finished()]:
-            after = dict(zip(runs, losses([validation[run] for run in runs]).tolist(), strict=True))
-            for run in due:
-                run.judge(after[run])
+            passes = passes if keeps_size else passes.of(active)
+            passes.set_gradients([run.episodes.draw() for run in passes.runs])
+            for run in active:
+                run.step()
+            if due := [run for run in active if run.steps % STEPS_PER_EVALUATION == 0 or run.finished()]:
+                after = passes.of(due).losses([validation[run] for run in due])
+                for run, loss in zip(due, after.tolist(), strict=True):
+                    run.judge(loss)

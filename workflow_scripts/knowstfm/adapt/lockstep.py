@@ -42,7 +42,7 @@ def runs_that_fit(model: Backbone, jobs: list[TuningJob]) -> int:
         return wanted
     try:
         activations = kept_bytes(model, jobs[0])
-    except torch.OutOfMemoryError:
+    except torch.OutOfMemoryError:  # a run that is not stacked needs less, as its attention is fused
         return 1
     weights = sum(weight.nbytes for weight in model.parameters())
     fitting = max(free // (HEADROOM * activations + WEIGHT_COPIES * weights), 1)

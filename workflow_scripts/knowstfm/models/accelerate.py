@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.func import functional_call
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from knowstfm.models.backbone import Backbone
 from knowstfm.models.device import autocast
@@ -57,7 +58,8 @@ def call(model: Backbone, weights: dict[str, Tensor], task: Task, per_table: boo
         return functional_call(model, weights, (replace(task, **table),), tie_weights=False)[0]
 
     tables = {name: part[:, None] for name, part in task.tensors().items()}
-    return torch.vmap(one)(weights, tables)
+    with sdpa_kernel(SDPBackend.MATH):  # vmap hides from the fused kernels which inputs need gradients
+        return torch.vmap(one)(weights, tables)
 
 
 @cache

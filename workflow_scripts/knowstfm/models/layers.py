@@ -4,7 +4,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from knowstfm.models.fused import fused_attend
 from knowstfm.models.softmax import softmax
 
 MANY_KEYS = 192  # from here on, prediction is faster in PyTorch's fused kernel, and needs less memory
@@ -25,7 +24,7 @@ def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None = None
     """softmax(scale Q K' + bias) V on (..., H, tokens, D), whose leading axes broadcast."""
     scale = query.shape[-1] ** -0.5 if scale is None else scale
     if is_fused(key):
-        return fused_attend(query, key, value, bias, scale)
+        return stock_attend(query, key, value, bias, scale)
     if query.ndim == 3 < key.ndim and key.shape[-2] < query.shape[-2] and bias is None:
         # Many shared queries on few keys: with the queries last, softmax runs along the longer axis.
         return (key @ (query * scale).mT).softmax(-2).mT @ value
@@ -36,6 +35,18 @@ def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None = None
 def is_fused(key: Tensor) -> bool:
     """On the CPU, two matrix products are severalfold faster than the fused kernel's backward pass."""
     return not key.is_cpu or key.shape[-2] >= (MANY_KEYS_TO_TRAIN if torch.is_grad_enabled() else MANY_KEYS)
+
+
+def stock_attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, scale: float) -> Tensor:
+    """The same in PyTorch's fused kernels, which take exactly four axes."""
+    batch = torch.broadcast_tensors(query[..., :0, 0], key[..., :0, 0])[0].shape[:-1]
+
+    def four_axes(tensor: Tensor) -> Tensor:
+        return tensor.to(value.dtype).expand(*batch, -1, -1).reshape(-1, batch[-1], *tensor.shape[-2:])
+
+    mask = None if bias is None else four_axes(bias)
+    mixed = F.scaled_dot_product_attention(four_axes(query), four_axes(key), four_axes(value), mask, scale=scale)
+    return mixed.reshape(*batch, *mixed.shape[-2:])
 
 
 def attention_weights(query: Tensor, key: Tensor, bias: Tensor | None) -> Tensor:

@@ -60,9 +60,6 @@ class Episode:
     def to(self, device: torch.device) -> Episode:
         return Episode(self.task.to(device), self.answers.to(device))
 
-    def tensors(self) -> list[Tensor]:
-        return [*self.task.tensors().values(), self.answers]
-
 
 @contextmanager
 def with_gradients() -> Iterator[None]:

@@ -6,12 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from knowstfm.models.fused import stock_attend
 from knowstfm.models.kernelnet.inputs import Inputs, Layout, squash
 from knowstfm.models.kernelnet.kernel import FEEDBACK, SLOPE_INPUTS, VIEWS, Kernel, KernelRows, RidgeFit, solve
 from knowstfm.models.kernelnet.situation import SituatedLinear
 from knowstfm.models.kernelnet.table import MeasuredTable
-from knowstfm.models.layers import MLP, Attention
+from knowstfm.models.layers import MLP, Attention, stock_attend
 from knowstfm.models.slots import GraphSlot
 
 ADVICE = 8  # numbers that the table passes to each row
