@@ -43,13 +43,14 @@ panels:
     - Sarcoma_Nakayama
   graph_label: the PrimeKG stand-in
   selections: [top50_rnd50]
-  models: &models [nanotabicl-quarter, default]
+  models: [nanotabpfn-small-small, nanotabicl-quarter, default]
   exceptions:
     - &one_seed {models: [nanotabicl-quarter, nanotabpfn-small-small, nanotabicl-small-small], seeds: [0]}
     - &one_tuned_seed {models: [default], arms: [full, lora, knowstfm, random_graph, shuffled_map, diagonal, llm_graph], seeds: [0]}
+    - {models: [nanotabpfn-small-small, nanotabicl-small-small], arms: [diagonal], seeds: []}
 
 general:
-  models: *models
+  models: &models [nanotabicl-quarter, default]
   arms: [zero_shot, full, lora, random_graph, llm_graph, knowstfm]
   tuning: {max_steps: 100}
   exceptions: &larger_tables [*one_seed, *one_tuned_seed, {models: [default], tuning: {max_steps: 10}}]
