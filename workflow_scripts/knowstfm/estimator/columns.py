@@ -103,7 +103,8 @@ def looks_like_expression(table: pd.DataFrame, encoder: Encoder, numeric: np.nda
         return False
     some = encoder.transform(table, numeric[:: -(-len(numeric) // SAMPLED_COLUMNS)])
     distinct, spread = (np.diff(np.sort(some, axis=0), axis=0) > 0).sum(axis=0) + 1, deviations(some)[1]
-    scatter = np.abs(np.log(spread[spread > 0] / typical(spread))).sum() / max((spread > 0).sum(), 1)
+    ratios = spread[spread > 0] / typical(spread)
+    scatter = abs(np.log(ratios)).sum() / max(len(ratios), 1)
     in_one_unit = len(numeric) > MOST_COLUMNS_WITH_UNITS or scatter < ONE_UNIT_SCATTER
     return bool(in_one_unit and (distinct > MOST_CODES).mean() > LEAST_MEASURED_SHARE)
 

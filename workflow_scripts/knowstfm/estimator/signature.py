@@ -88,7 +88,8 @@ class Signature:
         self._require_kind("continuous", "predict_interval")
         if not 0 < coverage < 1:
             raise ValueError(f"coverage must be a share between 0 and 1, such as 0.9, not {coverage!r}.")
-        errors = np.abs(self._table.training.labels - self._linear.formula.left_out[:, 0])
+        left_out = self._linear.formula.left_out[:, 0]
+        errors = abs(self._table.training.labels - left_out)
         return self.predict(X)[:, None] + np.quantile(errors, coverage, method="weibull") * np.array([-1, 1])
 
     def predict_survival(self, X: Any, times: Any) -> np.ndarray:

@@ -41,7 +41,9 @@ class Formula:
 def term_values(rows: np.ndarray, columns: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """(R, T), with 1 or 0 for a category, and NaN for a gap."""
     values, flags = rows[:, columns], levels >= 0
-    values[:, flags] = np.where(np.isnan(values[:, flags]), np.nan, values[:, flags] == levels[flags])
+    codes = values[:, flags]
+    gaps, matches = np.isnan(codes), codes == levels[flags]
+    values[:, flags] = np.where(gaps, np.nan, matches)
     return values
 
 

@@ -28,7 +28,9 @@ def permuted_labels(values: np.ndarray, groups: np.ndarray, rng: np.random.Gener
         else:
             permuted[rows] = rng.permutation(values[rows])
             mixed[len(rows)].append(rows)
-    for rows, value in zip(uniform, rng.permutation(values[[rows[0] for rows in uniform]]), strict=True):
+    of_groups = values[[rows[0] for rows in uniform]]
+    shuffled = rng.permutation(of_groups)
+    for rows, value in zip(uniform, shuffled, strict=True):
         permuted[rows] = value
     for alike in map(np.array, mixed.values()):
         permuted[alike] = permuted[rng.permutation(alike)]

@@ -64,7 +64,8 @@ class Profile:
         if len(columns) < _FEWEST_PROFILE_COLUMNS:
             return None
         values, counts = rows[:, columns], np.bincount(labels)
-        means = np.array([np.nanmean(values[labels == code], axis=0) for code in range(len(counts))])
+        by_class = (values[labels == code] for code in range(len(counts)))
+        means = np.array([np.nanmean(members, axis=0) for members in by_class])
         # As far from its class as the row would be, had it been left out of the class's mean.
         residuals = (values - means[labels]) * (counts / np.maximum(counts - 1, 1))[labels, None]
         offsets, gains = _median(np.abs(residuals) / spread), _log_gains(residuals, means[labels], spread)

@@ -108,5 +108,6 @@ def _standardised(values: np.ndarray, reference: np.ndarray) -> np.ndarray:
 
 def _directions(values: np.ndarray) -> np.ndarray:
     """Rows of length 1, whose distances measure their correlation."""
-    values = np.nan_to_num(values - _means(values.T)[:, None])
+    centred = values - _means(values.T)[:, None]
+    values = np.nan_to_num(centred)
     return values / np.linalg.norm(values, axis=1, keepdims=True).clip(min=1e-12)
