@@ -38,7 +38,6 @@ def tuning_step(model: Backbone, adaptation: str, rows: int) -> Step:
         episode = run.episodes.draw()
         F.cross_entropy(forward(episode.task, run.adapter()).mT, episode.answers).backward()
         run.step()
-        run.optimiser.zero_grad()
 
     return step
 

@@ -36,8 +36,6 @@ class Passes:
             return with_stems(self.model, episodes, [run.episodes.fingerprint for run in self.runs])
 
     def set_gradients(self, episodes: list[Episode]) -> None:
-        for run in self.runs:
-            run.optimiser.zero_grad()
         for loss in self._losses(self.prepared(episodes), adapted=True):
             loss.sum().backward()
 

@@ -39,6 +39,7 @@ class Run:
 
     def step(self) -> None:
         self.optimiser.step()
+        self.optimiser.zero_grad()
         self.steps += 1
 
     @torch.no_grad()
