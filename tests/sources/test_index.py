@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import tracemalloc
 from itertools import product
 
@@ -91,3 +94,16 @@ def test_the_random_control_matches_the_density(columns, share):
     assert (matrix == matrix.T).all() and not matrix.diagonal().any() and matrix.max() <= 1
     assert (random_graph(columns, share / 2, seed=0).toarray() <= matrix).all()
     assert density(diagonal_graph(columns)) == 0
+
+
+def test_an_index_is_the_same_file_whenever_it_is_built(tmp_path):
+    """Or building it again would rerun every job that reads it. Python orders a set of names anew in each process."""
+    (tmp_path / "hgnc.tsv").write_text(f"symbol\talias_symbol\nERBB2\t{'|'.join(f'HER{n}' for n in range(20))}\n")
+    script = (
+        "import sys; from knowstfm.data.genes import read_hgnc; from knowstfm.graphs.index import GraphIndex;"
+        "GraphIndex.from_links([], [('ERBB2', 'EGFR')]).with_aliases(read_hgnc('hgnc.tsv')).save(sys.argv[1])"
+    )
+    for seed in "12":
+        environment = os.environ | {"PYTHONHASHSEED": seed}
+        subprocess.run([sys.executable, "-c", script, seed], cwd=tmp_path, env=environment, check=True)
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()

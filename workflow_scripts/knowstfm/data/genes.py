@@ -113,7 +113,7 @@ def read_hgnc(path: str | PathLike[str]) -> GeneNames:
     for column in filter(rows.columns.__contains__, reversed(_PRECEDENCE)):
         meanings = defaultdict(list)
         for symbol, names in zip(rows["symbol"], rows[column], strict=True):
-            for key in {name.strip().upper() for name in names.split("|")} - {""}:
+            for key in sorted({name.strip().upper() for name in names.split("|")} - {""}):  # an index stores this order
                 meanings[key].append(symbol)
         table.update((key, tuple(symbols)) for key, symbols in meanings.items())
     return GeneNames(table)
