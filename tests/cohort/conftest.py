@@ -5,13 +5,14 @@ from knowstfm.cohort.options import CohortOptions
 from knowstfm.cohort.reading import read_cohort
 
 GENES = ["TP53", "ERBB2", "CD8A", "BRCA1", "MKI67", "ESR1"]
+LABELS = ["no", "yes", "yes"] * 4
 
 
 @pytest.fixture
 def matrix():
     """Samples by genes on a log scale. `clinical.csv` lists the same samples backwards."""
     ids = [f"S-{number}" for number in range(1, 13)]
-    sheet = pd.DataFrame({"sample": ids, "age": range(40, 64, 2), "response": ["no", "yes", "yes"] * 4})
+    sheet = pd.DataFrame({"sample": ids, "age": range(40, 64, 2), "response": LABELS})
     sheet[::-1].to_csv("clinical.csv", index=False)
     values = np.random.default_rng(0).normal(8, 2, (12, len(GENES))).round(4)
     return pd.DataFrame(values, pd.Index(ids, name="sample"), GENES)
@@ -35,3 +36,12 @@ def change_sheet():
 @pytest.fixture
 def said():
     return lambda cohort: "\n".join(cohort.notes)
+
+
+@pytest.fixture
+def assert_clean():
+    def assert_clean(cohort, matrix):
+        pd.testing.assert_frame_equal(cohort.features, matrix, check_names=False)
+        assert cohort.labels == LABELS
+
+    return assert_clean
