@@ -17,6 +17,7 @@ from steps import BACKBONES, COLUMNS, column_graph
 from timing import show
 
 STEPS, SPLITS = 500, 9  # of one of the paper's jobs
+STOCK = {"precision": "float32", "compile": False}
 STOCK_STEPS = 100  # every stock step costs the same, so these stand for the 500
 
 
@@ -40,10 +41,9 @@ def tuning(backbones: list[str], sizes: list[int]) -> Iterator[dict]:
         torch.manual_seed(0)
         model = build_backbone(name).cuda()
         twin = plain_twin(model).cuda()
-        twin.traceable = False  # so that it is never compiled
         for adaptation in "full", "knowstfm":
             for rows in sizes:
-                stock = partial(tuning_seconds, twin, rows, 1, adaptation=adaptation, precision="float32")
+                stock = partial(tuning_seconds, twin, rows, 1, adaptation=adaptation, **STOCK)
                 ours = partial(tuning_seconds, model, rows, adaptation=adaptation)
                 stock(max_steps=2), ours(1, max_steps=2), ours(SPLITS, max_steps=2)
                 plain = stock(max_steps=STOCK_STEPS) * STEPS / STOCK_STEPS
