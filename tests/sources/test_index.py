@@ -97,7 +97,7 @@ def test_the_random_control_matches_the_density(columns, share):
 
 
 def test_an_index_is_the_same_file_whenever_it_is_built(tmp_path):
-    """Or building it again would rerun every job that reads it. Python orders a set of names anew in each process."""
+    """Scores and their journals record its checksum. Python orders a set of names anew in each process."""
     (tmp_path / "hgnc.tsv").write_text(f"symbol\talias_symbol\nERBB2\t{'|'.join(f'HER{n}' for n in range(20))}\n")
     script = (
         "import sys; from knowstfm.data.genes import read_hgnc; from knowstfm.graphs.index import GraphIndex;"
